@@ -1,0 +1,28 @@
+"""Mends for faults in the libraries beneath, one file per fault.
+
+Importing this package applies them. It must come before ``mmaction.models``.
+"""
+
+from . import opencv  # isort: skip  (the others import mmcv, which imports cv2)
+from . import (
+    color_jitter,
+    cpu_amp,
+    drn,
+    flip_labels,
+    multimodal,
+    safe_loading,
+    torchvision_urls,
+)
+
+__all__ = ['opencv']
+
+for _fault in (
+    drn,  # These two make `mmaction.models` importable.
+    multimodal,
+    safe_loading,
+    torchvision_urls,
+    cpu_amp,
+    color_jitter,
+    flip_labels,
+):
+    _fault.mend()
