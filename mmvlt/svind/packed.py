@@ -1,0 +1,109 @@
+"""Tensors that carry their timeline through a network.
+
+Lengths travel with the data and not in shared state, so two pathways, two passes
+before one backward pass, and blocks that rerun during it all find their own.
+"""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+from torch.overrides import get_default_nowrap_functions
+
+from .errors import FrameMixingError
+from .registry import function_rule
+from .timeline import Timeline
+
+_BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+
+
+class PackedTensor(Tensor):
+    """Frames on a timeline: ``[frames, C, H, W]`` or ``[1, C, frames, H, W]``.
+
+    Whatever a torch function computes from one is on the same timeline, unless the
+    function has a rule.
+    """
+
+    timeline: Timeline
+
+    @classmethod
+    def __torch_function__(
+        cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func in _BACKWARD and any(isinstance(x, cls) for x in tensors_in(args[0])):
+            # Not under the switch below: blocks that rerun need their timelines.
+            roots = [unpack(root) for root in tensors_in(args[0])]
+            return func(roots[0] if len(roots) == 1 else roots, *args[1:], **kwargs)
+        with torch._C.DisableTorchFunctionSubclass():
+            rule = function_rule(func)
+            if rule is not None and args and isinstance(args[0], cls):
+                result = rule(*args, **kwargs)
+                if result is not NotImplemented:
+                    return result
+            result = func(*args, **kwargs)
+        outputs = [each for each in tensors_in(result) if type(each) is Tensor]
+        if outputs and func not in get_default_nowrap_functions():
+            inputs = list(tensors_in([args, list(kwargs.values())]))
+            source = next(each for each in inputs if isinstance(each, cls))
+            for output in outputs:
+                # `buffer.type_as(x)` hands back the buffer, which must stay plain.
+                if not any(output is each for each in inputs):
+                    claim(output, source.timeline)
+        return result
+
+
+def tensors_in(value: Any) -> Iterator[Tensor]:
+    """The tensors in nested lists and tuples."""
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from tensors_in(item)
+
+
+def claim(fresh: Tensor, timeline: Timeline) -> PackedTensor:
+    """Put a tensor that nobody else holds on a timeline.
+
+    ``as_subclass`` would make a view, and an in-place ReLU on a view costs autograd a
+    full copy.
+    """
+    fresh.__class__ = PackedTensor
+    packed = cast(PackedTensor, fresh)
+    packed.timeline = timeline
+    return packed
+
+
+def unpack(x: Tensor) -> Tensor:
+    """A plain view of ``x``, on which no rule acts."""
+    return x.as_subclass(Tensor)
+
+
+def pack(x: Tensor, timeline: Timeline) -> PackedTensor:
+    """A view of ``x`` on a timeline."""
+    return claim(unpack(x), timeline)
+
+
+def time_axis(x: Tensor) -> int:
+    return 2 if x.ndim == 5 else 0
+
+
+def timeline_of(x: PackedTensor) -> Timeline:
+    """The timeline of ``x``, which must still describe its time axis."""
+    if x.shape[time_axis(x)] != x.timeline.total or (x.ndim == 5 and len(x) != 1):
+        raise FrameMixingError(
+            f'A tensor of shape {tuple(x.shape)} no longer holds its '
+            f'{x.timeline.total} frames: an operation with no rule reshaped time.'
+        )
+    return x.timeline
+
+
+def frames_first(x: Tensor) -> Tensor:
+    """``[1, C, frames, H, W]`` as ``[frames, C, H, W]``; any other shape as it is."""
+    return x.squeeze(0).transpose(0, 1) if x.ndim == 5 else x
+
+
+def as_volume(frames: Tensor) -> Tensor:
+    """``[frames, C, H, W]`` as ``[1, C, frames, H, W]``, still channels-last."""
+    return frames.unsqueeze(0).transpose(1, 2)

@@ -1,0 +1,47 @@
+"""TSM's shift, masked at each subvideo's ends."""
+
+from typing import Any
+
+import torch
+from mmaction.models.backbones.resnet_tsm import TemporalShift
+from torch import Tensor
+
+from ..packed import PackedTensor, claim, timeline_of
+from ..registry import register_rule
+from ..timeline import Timeline
+
+
+def _shift(x: Tensor, timeline: Timeline, early: slice, late: slice) -> Tensor:
+    """Move channels ``early`` one frame earlier and ``late`` one later, in one copy."""
+    shifted = torch.empty_like(x)
+    still = max(early.stop, late.stop)
+    shifted[:, still:] = x[:, still:]
+    shifted[:-1, early] = x[1:, early]
+    shifted[1:, late] = x[:-1, late]
+    shifted[:, early].index_fill_(0, timeline.last_frames, 0)
+    shifted[:, late].index_fill_(0, timeline.first_frames, 0)
+    return shifted
+
+
+class _MaskedShift(torch.autograd.Function):
+    """Its gradient is the opposite shift; autograd would copy once for each slice."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, timeline: Timeline, early: slice, late: slice
+    ) -> Tensor:
+        ctx.opposite = timeline, late, early
+        with torch._C.DisableTorchFunctionSubclass():
+            return _shift(x, timeline, early, late)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple:
+        return _MaskedShift.apply(grads[0], *ctx.opposite), None, None, None
+
+
+@register_rule(TemporalShift)
+def masked_shift(module: TemporalShift, x: PackedTensor) -> Tensor:
+    timeline = timeline_of(x)
+    fold = x.shape[1] // module.shift_div
+    shifted = _MaskedShift.apply(x, timeline, slice(0, fold), slice(fold, 2 * fold))
+    return module.net(claim(shifted, timeline))

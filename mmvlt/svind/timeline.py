@@ -1,0 +1,76 @@
+"""Where the subvideos lie in a run of frames."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+
+from .errors import FrameCountError
+
+T = TypeVar('T')
+
+
+class Timeline:
+    """The lengths of subvideos that lie end to end.
+
+    Index tensors are built from the Python lengths on first use and kept, so layers
+    share them and nothing is read back from the device.
+    """
+
+    def __init__(self, lengths: Iterable[int], device: torch.device | str) -> None:
+        self.lengths = tuple(int(length) for length in lengths)
+        if min(self.lengths, default=0) < 1:
+            raise FrameCountError(
+                f'Every subvideo needs a frame, but the lengths are {self.lengths}.'
+            )
+        self.device = device
+        *self.starts, self.total = accumulate(self.lengths, initial=0)
+        self._kept: dict[Hashable, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __repr__(self) -> str:
+        return f'Timeline({self.lengths})'
+
+    def keep(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Return ``build()``, computed once for this timeline and key."""
+        if key not in self._kept:
+            self._kept[key] = build()
+        return self._kept[key]
+
+    def with_lengths(self, lengths: Iterable[int]) -> 'Timeline':
+        """The same subvideos after a layer has changed their lengths."""
+        new = tuple(lengths)
+        if new == self.lengths:
+            return self
+        return self.keep(new, lambda: Timeline(new, self.device))
+
+    def index(self, positions: Iterable[int]) -> Tensor:
+        """Positions as a tensor on the timeline's device."""
+        on_host = torch.tensor(list(positions), dtype=torch.long)
+        return on_host.to(self.device, non_blocking=True)
+
+    @cached_property
+    def first_frames(self) -> Tensor:
+        return self.index(self.starts)
+
+    @cached_property
+    def last_frames(self) -> Tensor:
+        return self.index(end - 1 for end in accumulate(self.lengths))
+
+    @cached_property
+    def owners(self) -> Tensor:
+        """The subvideo that each frame belongs to."""
+        return self.index(i for i, n in enumerate(self.lengths) for _ in range(n))
+
+    def mean(self, per_frame: Tensor) -> Tensor:
+        """Average ``[frames, C]`` to ``[subvideos, C]``."""
+        # Sums of half-precision values lose too much.
+        wide = per_frame.to(torch.promote_types(per_frame.dtype, torch.float32))
+        sums = wide.new_zeros(len(self), wide.shape[1]).index_add(0, self.owners, wide)
+        lengths = self.keep('lengths', lambda: self.index(self.lengths))
+        return sums / lengths[:, None]
