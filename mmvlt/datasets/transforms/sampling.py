@@ -1,0 +1,107 @@
+"""Choose the frames of each subvideo."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from mmaction.registry import TRANSFORMS
+from mmcv.transforms import BaseTransform
+
+MAX_FRAMES = 1024
+
+
+def frame_counts(frames: object, name: str = 'frames') -> list[int]:
+    """Check one frame count or several, and return them sorted and distinct."""
+    counts = list(frames) if isinstance(frames, list | tuple | range) else [frames]
+    valid = [n for n in counts if type(n) is int and 1 <= n <= MAX_FRAMES]
+    if not counts or len(valid) < len(counts):
+        raise ValueError(
+            f'{name} must be whole numbers from 1 to {MAX_FRAMES}, such as [4,8,16], '
+            f'not {frames!r}.'
+        )
+    return sorted(set(valid))
+
+
+@TRANSFORMS.register_module()
+class SampleSubvideos(BaseTransform):
+    """Sample a subvideo of each given length, one frame from each equal segment.
+
+    Segments are fractional, so every length spans the whole video. A video shorter than
+    a subvideo repeats frames, in time order.
+
+    Required keys: ``total_frames``, ``start_index``.
+    Added keys: ``frame_inds``, ``subvideo_lengths``, ``num_clips``, ``clip_len``,
+    ``frame_interval``.
+
+    Args:
+        frames: One length or several. The test loops set it from ``test_cfg.frames``.
+        test_mode: Take each segment's middle frame, as ``SampleFrames`` does, and not a
+            random one.
+        clips: Subvideos of each length. In test mode they are spaced evenly within the
+            segments; 2 is ``SampleFrames``' ``twice_sample``.
+    """
+
+    def __init__(
+        self, frames: int | Sequence[int], *, test_mode: bool = False, clips: int = 1
+    ) -> None:
+        self.frames = frame_counts(frames)
+        self.test_mode = test_mode
+        (self.clips,) = frame_counts(clips, 'clips')
+
+    def choose_lengths(self, results: dict) -> list[int]:
+        return self.frames
+
+    def transform(self, results: dict) -> dict:
+        total = results['total_frames']
+        if total < 1:
+            name = results.get('filename', results.get('frame_dir', 'The video'))
+            raise ValueError(f'{name} has no frames.')
+        subvideos = [
+            self._sample(total, length, clip)
+            for length in self.choose_lengths(results)
+            for clip in range(self.clips)
+        ]
+        indices = np.concatenate(subvideos) + results['start_index']
+        results.update(
+            frame_inds=indices.astype(np.int32),
+            subvideo_lengths=[len(subvideo) for subvideo in subvideos],
+            num_clips=len(indices),
+            clip_len=1,
+            frame_interval=1,
+        )
+        return results
+
+    def _sample(self, total: int, length: int, clip: int) -> np.ndarray:
+        segment = total / length
+        spaced = (0.5 + clip / self.clips) % 1
+        within = spaced if self.test_mode else np.random.rand(length)
+        # Summed in `SampleFrames`' order, so that both round to the same frames.
+        positions = np.arange(length) * segment + within * segment
+        return positions.astype(int).clip(max=total - 1)
+
+    def __repr__(self) -> str:
+        return f'{type(self).__name__}({vars(self)})'
+
+
+@TRANSFORMS.register_module()
+class SampleTwiceFrames(SampleSubvideos):
+    """Sample two subvideos whose lengths sum to ``min_frames + max_frames``.
+
+    The first length is uniform in the range, drawn for each video. Keys are as in
+    ``SampleSubvideos``.
+    """
+
+    def __init__(self, min_frames: int = 8, max_frames: int = 16) -> None:
+        frame_counts([min_frames, max_frames], 'min_frames and max_frames')
+        if min_frames > max_frames:
+            raise ValueError(
+                f'min_frames {min_frames} is above max_frames {max_frames}.'
+            )
+        super().__init__(range(min_frames, max_frames + 1))
+
+    def choose_lengths(self, results: dict) -> list[int]:
+        # `RepeatAugDataset` samples again into the same dict and labels every repeat
+        # with the last split, so the repeats share one.
+        if 'subvideo_lengths' in results:
+            return results['subvideo_lengths']
+        draw = np.random.randint(len(self.frames))
+        return [self.frames[draw], self.frames[-1 - draw]]

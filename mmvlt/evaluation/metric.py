@@ -1,0 +1,81 @@
+"""Accuracy at each tested frame count."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from mmaction.evaluation import mean_class_accuracy, top_k_accuracy
+from mmaction.registry import METRICS
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import print_log
+
+from .reference import Reference, check_reference, delta, load_reference
+from .table import format_table
+
+MEASURES = ('top1', 'top5', 'mean_class')
+
+
+@METRICS.register_module()
+class MultiFrameDeltaMetric(BaseMetric):
+    """Top-1, top-5 and mean class accuracy in percent, for each frame count.
+
+    The keys are ``top1``, ``top5`` and ``mean_class`` for the means over the counts,
+    ``delta``, and ``top1@8`` and so on. ``top1`` comes first, so ``save_best='auto'``
+    follows it.
+
+    Args:
+        reference: The top-1 of fixed-length models, for δ: a mapping from frame count
+            to percent or to a ``frames.json``; one or more ``frames.json`` files; or
+            ``'diving48'`` or ``'gym99'`` for the paper's. With ``None``, δ is left out.
+    """
+
+    default_prefix = 'acc'
+
+    def __init__(self, reference: Reference | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.reference = None if reference is None else load_reference(reference)
+        # The latest evaluation, in the form of frames.json.
+        self.report: dict[str, Any] = {}
+
+    def check_counts(self, counts: Sequence[int]) -> None:
+        if self.reference is not None:
+            check_reference(self.reference, counts)
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        for sample in data_samples:
+            scores = sample['frame_scores'].float().cpu().numpy()
+            label = sample['gt_label'].item()
+            if not 0 <= label < scores.shape[1]:
+                raise ValueError(
+                    f'A video has the label {label}, but the model has '
+                    f'{scores.shape[1]} classes. Check the list and num_classes.'
+                )
+            by_count = dict(zip(sample['frame_counts'], scores, strict=True))
+            self.results.append(dict(label=label, scores=by_count))
+
+    def compute_metrics(self, results: list[dict]) -> dict[str, float]:
+        labels = [result['label'] for result in results]
+        table: dict[str, dict[str, float]] = {name: {} for name in MEASURES}
+        for count in results[0]['scores']:
+            scores = np.stack([result['scores'][count] for result in results])
+            shares = [
+                *top_k_accuracy(scores, labels, (1, 5)),
+                mean_class_accuracy(scores, labels),
+            ]
+            for name, share in zip(MEASURES, shares, strict=True):
+                table[name][str(count)] = 100 * float(share)
+        summary = {name: fmean(row.values()) for name, row in table.items()}
+        self.report = {**table, 'mean': dict(summary), 'videos': len(results)}
+        text = format_table(table)
+        if self.reference is not None:
+            summary['delta'] = self.report['delta'] = delta(
+                table['top1'], self.reference
+            )
+            text += f'\ndelta: {summary["delta"]:+.2f}'
+        print_log(f'Accuracy (%) on {len(results)} videos:\n{text}', 'current')
+        return summary | {
+            f'{name}@{count}': value
+            for name, row in table.items()
+            for count, value in row.items()
+        }

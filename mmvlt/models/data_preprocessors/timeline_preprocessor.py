@@ -1,0 +1,68 @@
+"""Move a timeline to the device, then normalise and blend it."""
+
+from typing import Any
+
+import torch
+from mmaction.models import ActionDataPreprocessor
+from mmaction.registry import MODELS
+from mmaction.structures import ActionDataSample
+from torch import Tensor
+
+from ...datasets import temporal_pack_collate
+from ...svind import Timeline
+
+
+@MODELS.register_module()
+class TimelinePreprocessor(ActionDataPreprocessor):
+    """``ActionDataPreprocessor`` for a timeline. It never pads."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, 'format_shape': 'NCHW'})
+
+    @classmethod
+    def from_stock(cls, cfg: dict | None) -> 'TimelinePreprocessor':
+        """Build from a config, which may name the stock class."""
+        arguments = dict(cfg or {})
+        if arguments.get('type') in (None, 'ActionDataPreprocessor'):
+            arguments['type'] = cls.__name__
+        return MODELS.build(arguments)
+
+    def forward(self, data: dict, training: bool = False) -> dict:
+        if 'lengths' not in data:  # `inference_recognizer` bypasses our collate.
+            samples = zip(data['inputs'], data['data_samples'], strict=True)
+            data = temporal_pack_collate(
+                [dict(inputs=inputs, data_samples=sample) for inputs, sample in samples]
+            )
+        data = self.cast_data(data)  # The frames cross to the device as uint8.
+        frames = data['inputs'].flip(1) if self.to_rgb else data['inputs']
+        if self._enable_normalize:
+            frames = (frames - self.mean).div_(self.std)
+        elif self.to_float32:
+            frames = frames.float()
+        if training and self.blending is not None:
+            timeline = Timeline(data['lengths'], frames.device)
+            frames = self._blend(frames, timeline, data['data_samples'])
+        return {**data, 'inputs': frames}
+
+    def _blend(
+        self, frames: Tensor, timeline: Timeline, samples: list[ActionDataSample]
+    ) -> Tensor:
+        """Blend subvideo with subvideo, at the same share of their durations.
+
+        Stock blending pairs frame i with frame i, so every subvideo is stretched to the
+        longest, blended, and cut back to its own frames.
+        """
+        longest = max(timeline.lengths)
+
+        def middles(count: int, total: int) -> Tensor:
+            return (2 * torch.arange(count) + 1) * total // (2 * count)
+
+        spans = list(zip(timeline.starts, timeline.lengths, strict=True))
+        stretch = torch.cat([start + middles(longest, n) for start, n in spans])
+        restore = torch.cat(
+            [i * longest + middles(n, longest) for i, (_, n) in enumerate(spans)]
+        )
+        blended, _ = self.blending(
+            frames[stretch].unflatten(0, (len(samples), -1)), samples
+        )
+        return blended.flatten(0, 1)[restore]

@@ -1,0 +1,109 @@
+"""The head: pool each subvideo alone, classify it, and tie the pairs together."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from mmaction.models import BaseHead, TSMHead
+from mmaction.registry import MODELS
+from mmaction.structures import ActionDataSample
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from ...svind import PackedTensor, unpack
+
+PAPER_CONSISTENCY = dict(type='ConsistencyLoss', loss_weight=0.4, temperature=0.05)
+
+
+@MODELS.register_module()
+class SeparatedPoolingHead(BaseModule):
+    """A stock head that pools each subvideo alone, and the projector.
+
+    The stock head's layers are this module's own, so their keys are the stock keys.
+
+    Args:
+        base: The type of the stock head.
+        loss_consistency: The loss between a video's two subvideos. With ``None``
+            there is no such loss and no projector.
+        **kwargs: The stock head's arguments, such as ``num_classes``.
+    """
+
+    def __init__(
+        self,
+        base: str = 'TSMHead',
+        loss_consistency: dict | None = PAPER_CONSISTENCY,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__()
+        kwargs['average_clips'] = kwargs.get('average_clips') or 'prob'
+        stock: BaseHead = MODELS.build(dict(type=base, **kwargs))
+        if not isinstance(stock, TSMHead):
+            raise ValueError(f'{base} has no separated pooling; TSMHead has.')
+        stock.num_segments, stock.temporal_pool = 1, False  # One score for each frame.
+        self.num_classes: int = stock.num_classes
+        self.projector = self.loss_consistency = None
+        if loss_consistency is not None:
+            # Ahead of the classifier: TSM's optimizer gives the last Linear a 5x rate.
+            self.projector = nn.Linear(stock.in_channels, stock.in_channels)
+            self.loss_consistency = MODELS.build(
+                {**PAPER_CONSISTENCY, **loss_consistency}
+            )
+        for name, layer in stock.named_children():
+            self.add_module(name, layer)
+        self.__dict__['stock'] = stock  # Not a child, which would rename its keys.
+
+    def init_weights(self) -> None:
+        self.stock.init_weights()
+
+    def forward(self, features: PackedTensor) -> tuple[Tensor, Tensor]:
+        """Return logits ``[subvideos, classes]`` and features ``[subvideos, C]``."""
+        timeline = features.timeline
+        per_frame = unpack(features).mean((2, 3), keepdim=True)
+        logits = timeline.mean(self.stock(per_frame, num_segs=1))
+        return logits, timeline.mean(per_frame.flatten(1))
+
+    def loss(
+        self,
+        features: PackedTensor,
+        data_samples: list[ActionDataSample],
+        consistency_scale: float = 1.0,
+    ) -> dict[str, Tensor]:
+        """Equation 7. ``consistency_scale`` multiplies α."""
+        logits, pooled = self(features)
+        labels = torch.stack([sample.gt_label for sample in data_samples])
+        if labels.shape[1] == 1:  # Class indices; otherwise [B, classes].
+            labels = labels.squeeze(1)
+        per_video = len(logits) // len(labels)
+        losses = self._classification_loss(
+            logits, labels.repeat_interleave(per_video, dim=0)
+        )
+        if self.projector is not None and self.loss_consistency is not None:
+            if per_video != 2:
+                raise ValueError(
+                    f'The consistency loss needs 2 subvideos of each video, not '
+                    f'{per_video}. Use SampleTwiceFrames, or set '
+                    'model.cls_head.loss_consistency=None.'
+                )
+            projected = self.projector(pooled)
+            consistency = self.loss_consistency(projected[::2], projected[1::2], labels)
+            losses['loss_consistency'] = consistency_scale * consistency
+        return losses
+
+    def _classification_loss(self, logits: Tensor, labels: Tensor) -> dict[str, Tensor]:
+        """As the stock head's, which would copy the scores to the host at each step."""
+        losses = {}
+        smoothing = self.stock.label_smooth_eps
+        if labels.ndim == 1:
+            for k in self.stock.topk:
+                best = logits.topk(min(k, self.num_classes)).indices
+                losses[f'top{k}_acc'] = (best == labels[:, None]).any(1).float().mean()
+            if smoothing:
+                labels = F.one_hot(labels, self.num_classes).to(logits.dtype)
+        if smoothing:
+            labels = (1 - smoothing) * labels + smoothing / self.num_classes
+        loss = self.stock.loss_cls(logits, labels)
+        return losses | (loss if isinstance(loss, dict) else {'loss_cls': loss})
+
+    def average_views(self, logits: Tensor) -> Tensor:
+        """One score ``[classes]`` from the logits ``[views, classes]`` of a video."""
+        return self.stock.average_clip(logits, num_segs=len(logits))[0]
