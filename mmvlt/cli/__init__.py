@@ -1,0 +1,5 @@
+"""The ``mmvlt`` command."""
+
+from .main import main
+
+__all__ = ['main']
