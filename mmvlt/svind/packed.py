@@ -34,7 +34,8 @@ class PackedTensor(Tensor):
         kwargs = kwargs or {}
         if func in _BACKWARD and any(isinstance(x, cls) for x in tensors_in(args[0])):
             # Not under the switch below: blocks that rerun need their timelines.
-            roots = [unpack(root) for root in tensors_in(args[0])]
+            with torch.enable_grad():
+                roots = [unpack(root) for root in tensors_in(args[0])]
             return func(roots[0] if len(roots) == 1 else roots, *args[1:], **kwargs)
         with torch._C.DisableTorchFunctionSubclass():
             rule = function_rule(func)
