@@ -135,9 +135,9 @@ def test_list_files(tmp_path, labels):
         (['a.mp4'], [], 'in no class folder'),
         (['a/1.mp4', 'a/2.mp4'], [], 'one class only'),
         (
-            ['train/a/1.mp4', 'train/b/1.mp4', 'val/B/1.mp4'],
+            ['train/a/1.mp4', 'train/b/1.mp4', 'val/c/1.mp4'],
             [],
-            "'B' has no training video",
+            "'c' has no training video",
         ),
         ([], ['--frames', '16-4'], 'runs backwards'),
         ([], ['--size', '0'], 'from 8 to 4096'),

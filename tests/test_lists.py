@@ -60,6 +60,19 @@ def test_an_empty_or_foreign_file_is_named(tmp_path):
         read(tmp_path, 'a.mp4 0'.encode('utf-16'))
 
 
+def test_rows_that_would_pass_for_a_class_or_a_video_are_named(tmp_path):
+    with pytest.raises(ValueError, match=r"line 2: 'Run' is nearly 'run'"):
+        read(tmp_path, 'a.mp4 run\nb.mp4 Run\n')
+    with pytest.raises(ValueError, match="line 4: 'Total' is no video"):
+        read(tmp_path, lines('{},{}') + 'Total,2\n')
+    with pytest.raises(ValueError, match='lists no videos'):
+        read(tmp_path, 'path,label\n')
+    assert read(tmp_path, 'a.mp4 caf\u00e9\nb.mp4 cafe\u0301') == [
+        ('a.mp4', 0),
+        ('b.mp4', 0),
+    ]
+
+
 def test_names_follow_the_given_classes_and_never_shift_in_silence(tmp_path):
     metainfo = dict(classes=['z', 'high jump'])
     assert read(tmp_path, 'a.mp4 high jump', metainfo=metainfo) == [('a.mp4', 1)]

@@ -3,6 +3,7 @@
 import csv
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,8 @@ _ROW_FORMS = [
 _HAS_VIDEO = re.compile(rf'(?:{_SUFFIX})(?!\w)', re.IGNORECASE)
 _PATH_COLUMN = re.compile(r'path|file|video|clip', re.IGNORECASE)
 _LABEL_COLUMN = re.compile(r'label|class|categor|action|target', re.IGNORECASE)
-_NUMBER = re.compile(r'[-+]?\d+(\.0*)?')
+# As spreadsheets and numpy.savetxt write whole numbers too: 3.0, 3.000e+00.
+_NUMBER = re.compile(r'[-+]?\d+(\.\d*)?(e\+\d\d)?', re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -57,7 +59,8 @@ def read_list(file: str) -> list[Entry]:
         for number, line in enumerate(read_lines(file), 1)
         if line.strip(f' {_DELIMITERS}') and not re.match(r'\s*#(\s|#|$)', line)
     ]
-    first = next((i for i, (_, line) in enumerate(rows) if _is_data(line)), 0)
+    titled = bool(rows and _LABEL_COLUMN.search(rows[0][1]))
+    first = next((i for i, (_, line) in enumerate(rows) if _is_data(line)), int(titled))
     header, rows = rows[first - 1][1] if first else '', rows[first:]
     columns = _find_columns(header)
     entries = []
@@ -65,12 +68,17 @@ def read_list(file: str) -> list[Entry]:
         if line == header:  # Lists that were joined end to end repeat it.
             continue
         path, label = _cells(line, *columns) if columns else _split(origin, line)
+        if label.startswith('"'):
+            raise ValueError(f'{origin}: the quote before {label[1:]!r} is not closed.')
         if not path or not label:
             missing = 'label' if path else 'video'
             raise ValueError(f'{origin}: {line.strip()!r} has no {missing}.')
         entries.append(Entry(path.replace('\\', '/'), _parse_label(label), origin))
     if not entries:
         raise ValueError(f'{file} lists no videos.')
+    bare = [entry for entry in entries if '.' not in entry.path]
+    if 0 < len(bare) < len(entries) / 2:  # Such as a spreadsheet's row of totals.
+        raise ValueError(f'{bare[0].origin}: {bare[0].path!r} is no video file name.')
     return entries
 
 
@@ -125,9 +133,14 @@ def _unquote(text: str) -> str:
 
 def _parse_label(text: str) -> list[int] | str:
     parts = re.split(f'{_GAP}+', text)
-    if all(_NUMBER.fullmatch(part) for part in parts):
-        return [int(part.partition('.')[0]) for part in parts]
-    return text
+    if all(_NUMBER.fullmatch(part) and float(part).is_integer() for part in parts):
+        return [int(float(part)) for part in parts]
+    return _plain_name(text)
+
+
+def _plain_name(name: str) -> str:
+    """A class name with one spelling for each accent and each kind of space."""
+    return ' '.join(unicodedata.normalize('NFC', name).split())
 
 
 def _visible(names: list[str]) -> list[str]:
@@ -149,7 +162,7 @@ def read_class_folders(root: str) -> list[Entry]:
         path = video.relative_to(root)
         if len(path.parts) == 1:
             raise ValueError(f'{video} is in no class folder.')
-        entries.append(Entry(path.as_posix(), path.parts[0], str(video)))
+        entries.append(Entry(path.as_posix(), _plain_name(path.parts[0]), str(video)))
     if not entries:
         raise ValueError(f'{root} has no class folders with videos in them.')
     return entries
@@ -164,7 +177,16 @@ def class_names(entries: list[Entry]) -> list[str] | None:
             f'{named[0].origin}: the label {named[0].labels!r} is a name, but '
             f'{numbered.origin} has a number. Use one kind.'
         )
-    return sorted({str(entry.labels) for entry in named}) or None
+    first_uses: dict[str, Entry] = {}
+    for entry in named:
+        key = unicodedata.normalize('NFKC', str(entry.labels)).casefold().rstrip('.')
+        first = first_uses.setdefault(key, entry)
+        if first.labels != entry.labels:
+            raise ValueError(
+                f'{entry.origin}: {entry.labels!r} is nearly {first.labels!r} of '
+                f'{first.origin}. Spell a class one way.'
+            )
+    return sorted(str(entry.labels) for entry in first_uses.values()) or None
 
 
 def class_indices(
@@ -174,7 +196,7 @@ def class_indices(
     multi_class: bool = False,
 ) -> list[list[int]]:
     """The labels of each entry as checked class indices."""
-    index_of = {name: index for index, name in enumerate(classes or [])}
+    index_of = {_plain_name(name): index for index, name in enumerate(classes or [])}
     indices = []
     for _, labels, origin in entries:
         if isinstance(labels, str):
