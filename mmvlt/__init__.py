@@ -11,7 +11,7 @@ from .datasets import (
 from .engine import AtomicCheckpointHook, MultiFrameTestLoop, MultiFrameValLoop
 from .evaluation import MultiFrameDeltaMetric, delta
 from .models import ConsistencyLoss, ResNetTPConv, SeparatedPoolingHead, VLTRecognizer
-from .svind import SVIndBackbone, register_rule
+from .svind import SVIndBackbone, each_clip, register_rule
 
 __all__ = [
     'AtomicCheckpointHook',
@@ -29,6 +29,7 @@ __all__ = [
     'compat',
     'convert_config',
     'delta',
+    'each_clip',
     'register_rule',
     'temporal_pack_collate',
 ]

@@ -9,7 +9,7 @@ from mmaction.registry import MODELS
 from mmaction.structures import ActionDataSample
 from mmengine import Config
 
-from mmvlt import convert_config
+from mmvlt.apis.convert.model import convert_model
 from mmvlt.apis.locate import shipped
 
 STOCK_TSM = 'tsm_imagenet-pretrained-r50_8xb16-1x1x8-50e_kinetics400-rgb'
@@ -36,10 +36,9 @@ def stock_model_cfg(
 
 
 def build_vlt(stock_cfg=None, **options):
-    cfg = convert_config(
-        Config(dict(model=copy.deepcopy(stock_cfg or stock_model_cfg())))
-    )
-    return MODELS.build(dict(cfg.model, **options))
+    model = copy.deepcopy(stock_cfg or stock_model_cfg())
+    convert_model(model, [])
+    return MODELS.build(dict(model, **options))
 
 
 def scramble(model):

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
@@ -14,19 +15,33 @@ def stock_logits(model, clips):
     return model(clips, mode='tensor', stage='head')
 
 
+def stretched(table, steps, wanted):
+    """A position table, interpolated linearly between the middles of its time steps."""
+    places = (np.arange(wanted) + 0.5) * steps / wanted - 0.5
+    shares = [np.interp(places, np.arange(steps), row) for row in np.eye(steps)]
+    rows = torch.tensor(np.array(shares)).T @ table.reshape(steps, -1)
+    return rows.reshape(1, -1, table.shape[-1])
+
+
 def share_weights(model, source):
     """Give ``model`` the very parameters and statistics of ``source``."""
     own = model.state_dict()
     for key, tensor in source.state_dict(keep_vars=True).items():
-        if key in own and own[key].shape == tensor.shape:
-            path, _, name = key.rpartition('.')
-            setattr(model.get_submodule(path), name, tensor)
+        path, _, name = key.rpartition('.')
+        module = model.get_submodule(path)
+        if own[key].shape != tensor.shape:
+            grid = np.prod(getattr(module, 'grid_size', 1))
+            tensor = stretched(
+                tensor, tensor.shape[1] // grid, own[key].shape[1] // grid
+            )
+            delattr(module, name)
+        setattr(module, name, tensor)
     return model
 
 
 def lockstep(models, clips):
     """Run each clip in its own network and thread. They meet only in batch norm."""
-    barrier = threading.Barrier(len(models), timeout=120)
+    barrier = threading.Barrier(len(models), timeout=60)
     inputs, outputs = [None] * len(models), []
 
     def meet(rank, norm):
@@ -75,14 +90,16 @@ def relative_error(actual, expected):
 def guarantee_errors(packed, build_stock, lengths, way, side=32, channels=3):
     """Relative errors of a packed pass against stock, in one of the three ways.
 
-    ``build_stock(length)`` builds the stock recognizer for that length.
+    ``build_stock(length)`` builds the stock recognizer for that length, or with
+    ``None`` for its own.
     """
     packed.double().train(way != 'eval')
     weights = {k: v for k, v in packed.state_dict().items() if 'projector' not in k}
-    first = build_stock(lengths[0]).double()
+    first = build_stock(None).double()
+    first.train()  # Which is when stock code freezes layers.
     first.load_state_dict(weights)
-    others = [] if way == 'equal' else lengths[1:]
-    models = [first, *(share_weights(build_stock(n).double(), first) for n in others)]
+    built = lengths[:1] if way == 'equal' else lengths
+    models = [share_weights(build_stock(n).double(), first) for n in built]
     for model in models:
         model.train(way != 'eval')
 
@@ -95,7 +112,7 @@ def guarantee_errors(packed, build_stock, lengths, way, side=32, channels=3):
         alone = zip(models, twins, strict=True)
         expected = torch.cat([stock_logits(model, clip[None]) for model, clip in alone])
     elif way == 'equal':
-        expected = stock_logits(first, torch.stack(twins))
+        expected = stock_logits(models[0], torch.stack(twins))
     else:
         expected = lockstep(models, twins)
     direction = torch.randn_like(expected)

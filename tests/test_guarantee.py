@@ -25,7 +25,7 @@ def errors_of(options, way, prepare=lambda model: None):
     prepare(model)
     return guarantee_errors(
         model,
-        lambda n: MODELS.build(stock_model_cfg(length=n, **options)),
+        lambda n: MODELS.build(stock_model_cfg(length=n or 8, **options)),
         WAYS[way],
         way,
     )
@@ -54,12 +54,13 @@ def test_backbone_options_keep_the_guarantee(options):
 
 def as_one_clip(wrapper):
     """Isolation off: the backbone takes the whole timeline for one clip."""
+    isolated = wrapper.run
 
-    def forward(frames, lengths):
-        features = wrapper.run_packed(frames, [len(frames)])
-        return pack(features, Timeline(lengths, frames.device))
+    def run(frames):
+        features, _ = isolated(pack(frames, Timeline([len(frames)], frames.device)))
+        return pack(features, frames.timeline), {}
 
-    wrapper.forward = forward
+    wrapper.run, wrapper.check = run, lambda frames, lengths: None
 
 
 @pytest.mark.parametrize('way', WAYS)

@@ -5,6 +5,7 @@ import pytest
 import torch
 from builders import sample
 from mmaction.datasets import RepeatAugDataset, SampleFrames
+from mmaction.registry import TRANSFORMS
 from mmengine.dataset import Compose
 from torch.utils.data import DataLoader
 
@@ -113,3 +114,46 @@ def test_every_repeat_of_repeated_augmentation_has_its_true_split(videos, tmp_pa
         restarts.tolist()
         == np.cumsum(temporal_pack_collate([repeats])['lengths'])[:-1].tolist()
     )
+
+
+DENSE = dict(type='SampleFrames', clip_len=8, frame_interval=4, test_mode=True)
+RECIPES = [
+    (8, 'window', dict(DENSE, num_clips=1)),
+    (8, 'window', dict(DENSE, num_clips=10)),
+    (8, 'window', dict(DENSE, num_clips=3, out_of_bound_opt='repeat_last')),
+    (8, 'window', dict(DENSE, num_clips=10, target_fps=30)),
+    (8, 'window', dict(DENSE, type='DenseSampleFrames')),
+    (8, 'window', dict(DENSE, type='DenseSampleFrames', clip_len=1, num_clips=8)),
+    (8, 'window', dict(DENSE, test_mode=False)),
+    (
+        8,
+        'segments',
+        dict(type='UniformSample', clip_len=8, num_clips=4, test_mode=True),
+    ),
+    (25, 'segments', dict(DENSE, clip_len=5, frame_interval=1, num_clips=25)),
+]
+
+
+@pytest.mark.parametrize(('count', 'argument', 'stock'), RECIPES)
+def test_a_recipe_takes_the_stock_frames_at_its_own_count(count, argument, stock):
+    for total in (1, 7, 31, 32, 33, 100, 300):
+        frames = []
+        for sampler in (
+            TRANSFORMS.build(stock),
+            SampleSubvideos(count, **{argument: stock}),
+        ):
+            np.random.seed(total)
+            video = dict(total_frames=total, start_index=1, avg_fps=25.0)
+            frames.append(sampler(video)['frame_inds'].tolist())
+        assert frames[0] == frames[1]
+
+
+def test_both_subvideos_span_one_window_and_lengths_keep_their_step():
+    sampler = SampleTwiceFrames(4, 16, step=4, window=dict(DENSE, test_mode=False))
+    pairs = [draw(sampler, 300) for _ in range(100)]
+    assert {len(first) for first, _ in pairs} == {4, 8, 12, 16}
+    assert len({first[0] for first, _ in pairs}) > 50
+    for pair in pairs:
+        for subvideo in pair:
+            expected = pair[0][0] + np.arange(len(subvideo)) * 32 // len(subvideo)
+            assert subvideo.tolist() == expected.tolist()

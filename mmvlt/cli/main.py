@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from mmengine import DictAction
+from mmengine import Config, DictAction
 
+from ..apis.check import check_config
 from ..apis.convert import convert_file
 from ..apis.demo import run_demo
 from ..apis.launch import run_tool
@@ -37,6 +38,12 @@ def _convert(args: argparse.Namespace) -> None:
     print(*notes, f'Wrote {args.out}.', sep='\n')
 
 
+def _check(args: argparse.Namespace) -> None:
+    cfg = Config.fromfile(find_config(args.config))
+    cfg.merge_from_dict(args.cfg_options or {})
+    print(check_config(cfg))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog='mmvlt', description='One video model for every frame count.'
@@ -57,6 +64,11 @@ def _parser() -> argparse.ArgumentParser:
     add('--cfg-options', nargs='+', action=DictAction, help='KEY=VALUE, applied first')
     add('--force', action='store_true', help='replace existing output')
     convert.set_defaults(run=_convert)
+
+    check = commands.add_parser('check', help='show that a model keeps subvideos apart')
+    check.add_argument('config', help='a stock or a converted config')
+    check.add_argument('--cfg-options', nargs='+', action=DictAction, help='KEY=VALUE')
+    check.set_defaults(run=_check)
 
     for tool in _STOCK_TOOLS:
         commands.add_parser(tool, help=f"run MMAction2's tools/{tool}.py")

@@ -10,6 +10,7 @@ from . import (
     drn,
     flip_labels,
     multimodal,
+    pytorchvideo_import,
     safe_loading,
     torchvision_urls,
 )
@@ -24,5 +25,6 @@ for _fault in (
     cpu_amp,
     color_jitter,
     flip_labels,
+    pytorchvideo_import,
 ):
     _fault.mend()

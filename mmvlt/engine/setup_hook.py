@@ -1,18 +1,46 @@
-"""What is settled between building a run and starting it."""
+"""What is settled between building a run and its first step."""
 
-from mmaction.registry import HOOKS
+from typing import Any
+
+from mmaction.registry import HOOKS, TRANSFORMS
 from mmengine.hooks import Hook
 from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner, find_latest_checkpoint
 
+from ..config_tree import find_typed
+from ..datasets.transforms.sampling import frame_counts
+from ..models.weights.pretrained import forget_weights
+from ..svind.counts import require_counts
+
+
+def _model(runner: Runner) -> Any:
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+
 
 @HOOKS.register_module()
 class VLTSetupHook(Hook):
-    """Skip the download of backbone weights that a checkpoint is about to replace."""
+    """Skip downloads that a checkpoint replaces, and refuse frame counts early."""
+
+    def __init__(self) -> None:
+        self._counts_checked = False
 
     def before_run(self, runner: Runner) -> None:
-        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
         if runner._load_from or (
             runner._resume and find_latest_checkpoint(runner.work_dir)
         ):
-            model.backbone.pretrained = None
+            forget_weights(_model(runner).backbone)
+            forget_weights(_model(runner).cls_head.stock)
+
+    def before_train_iter(
+        self, runner: Runner, batch_idx: int, data_batch: Any
+    ) -> None:
+        """A count that only a later batch or validation asks for is an error now."""
+        if self._counts_checked:
+            return
+        samplers = find_typed(runner.cfg.get('train_dataloader'), 'SampleTwiceFrames')
+        counts = [n for sampler in samplers for n in TRANSFORMS.build(sampler).frames]
+        for loop in (runner.cfg.get('val_cfg'), runner.cfg.get('test_cfg')):
+            if loop and 'frames' in loop:
+                counts += frame_counts(loop['frames'])
+        require_counts(_model(runner).svind, counts, data_batch['inputs'].shape[1:])
+        self._counts_checked = True

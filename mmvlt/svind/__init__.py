@@ -3,7 +3,8 @@
 from . import rules
 from .backbone import SVIndBackbone
 from .errors import FrameCountError, FrameMixingError
-from .packed import PackedTensor, pack, unpack
+from .groups import by_length, each_clip, per_subvideo
+from .packed import PackedTensor, mean_features, pack, unpack
 from .registry import register_rule
 from .timeline import Timeline
 
@@ -13,7 +14,11 @@ __all__ = [
     'PackedTensor',
     'SVIndBackbone',
     'Timeline',
+    'by_length',
+    'each_clip',
+    'mean_features',
     'pack',
+    'per_subvideo',
     'register_rule',
     'rules',
     'unpack',

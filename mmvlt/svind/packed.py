@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.overrides import get_default_nowrap_functions
 
-from .errors import FrameMixingError
+from .errors import FrameCountError, FrameMixingError
 from .registry import function_rule
 from .timeline import Timeline
 
 _BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
+_BROADCASTING = {'add', 'sub', 'mul', 'div', 'truediv', 'expand_as'}
 
 
 class PackedTensor(Tensor):
@@ -43,16 +44,39 @@ class PackedTensor(Tensor):
                 result = rule(*args, **kwargs)
                 if result is not NotImplemented:
                     return result
-            result = func(*args, **kwargs)
-        outputs = [each for each in tensors_in(result) if type(each) is Tensor]
-        if outputs and func not in get_default_nowrap_functions():
             inputs = list(tensors_in([args, list(kwargs.values())]))
-            source = next(each for each in inputs if isinstance(each, cls))
-            for output in outputs:
+            timelines = {
+                x.timeline.lengths: x.timeline for x in inputs if type(x) is cls
+            }
+            timeline = max(timelines.values(), key=lambda each: each.total)
+            if len(timelines) > 1:
+                args = _broadcast(func, args, timeline, list(timelines))
+            result = func(*args, **kwargs)
+        if func not in get_default_nowrap_functions():
+            for output in tensors_in(result):
                 # `buffer.type_as(x)` hands back the buffer, which must stay plain.
-                if not any(output is each for each in inputs):
-                    claim(output, source.timeline)
+                is_new = type(output) is Tensor and not any(output is x for x in inputs)
+                if is_new and output.ndim:
+                    claim(output, timeline)
         return result
+
+
+def _broadcast(func: Any, args: tuple, timeline: Timeline, splits: list) -> tuple:
+    """Repeat operands that have one step per subvideo, such as a gate, along it."""
+    name = func.__name__.strip('_')
+    if name not in _BROADCASTING or {*splits} != {
+        timeline.lengths,
+        (1,) * len(timeline),
+    }:
+        raise FrameCountError(
+            f'{name} joins paths whose subvideos have different lengths: {splits}.'
+        )
+    return tuple(
+        x.index_select(time_axis(x), timeline.owners)
+        if isinstance(x, PackedTensor) and x.timeline.total < timeline.total
+        else x
+        for x in args
+    )
 
 
 def tensors_in(value: Any) -> Iterator[Tensor]:
@@ -100,6 +124,14 @@ def timeline_of(x: PackedTensor) -> Timeline:
     return x.timeline
 
 
+def is_volume(x: PackedTensor) -> bool:
+    """Whether time is the third of five axes. Otherwise frames are the batch."""
+    if x.ndim != 5 or len(x) == x.timeline.total > 1:
+        return False
+    timeline_of(x)
+    return True
+
+
 def frames_first(x: Tensor) -> Tensor:
     """``[1, C, frames, H, W]`` as ``[frames, C, H, W]``; any other shape as it is."""
     return x.squeeze(0).transpose(0, 1) if x.ndim == 5 else x
@@ -108,3 +140,11 @@ def frames_first(x: Tensor) -> Tensor:
 def as_volume(frames: Tensor) -> Tensor:
     """``[frames, C, H, W]`` as ``[1, C, frames, H, W]``, still channels-last."""
     return frames.unsqueeze(0).transpose(1, 2)
+
+
+def mean_features(x: PackedTensor) -> Tensor:
+    """The mean over each subvideo's frames and positions: ``[subvideos, C]``."""
+    frames = frames_first(unpack(x))
+    if frames.ndim > 2:
+        frames = frames.mean(tuple(range(2, frames.ndim)))
+    return timeline_of(x).mean(frames)

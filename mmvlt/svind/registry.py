@@ -1,6 +1,8 @@
-"""The one table of rules, and putting them on a network."""
+"""The one table of rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
 from typing import Any, TypeVar
 
 from torch import nn
@@ -16,7 +18,8 @@ def register_rule(*targets: Any) -> Callable[[R], R]:
 
     A module's rule, ``rule(module, x, ...)``, runs in place of its ``forward`` when
     ``x`` is a ``PackedTensor``. A subclass takes its nearest parent's rule unless it
-    has its own ``forward``.
+    has its own ``forward``. A class that cannot be imported is given by its
+    ``__qualname__``. Register it before the model is built.
 
     A function's rule has the function's signature, runs when the first argument is
     packed, and returns ``NotImplemented`` for calls that mix no frames.
@@ -35,6 +38,29 @@ def function_rule(function: Any) -> Rule | None:
 
 def module_rule(module: nn.Module) -> Rule | None:
     for cls in type(module).__mro__:
-        if cls in _RULES or 'forward' in vars(cls):
-            return _RULES.get(cls)
+        rule = _RULES.get(cls) or _RULES.get(cls.__qualname__)
+        if rule or 'forward' in vars(cls):
+            return rule
     return None
+
+
+@contextmanager
+def watching_rules(report: Callable[[Rule], None]) -> Iterator[None]:
+    """Call ``report`` with each rule that has acted."""
+
+    def watched(rule: Rule) -> Rule:
+        @wraps(rule)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            result = rule(*args, **kwargs)
+            if result is not NotImplemented:
+                report(rule)
+            return result
+
+        return run
+
+    rules = dict(_RULES)
+    _RULES.update({target: watched(rule) for target, rule in rules.items()})
+    try:
+        yield
+    finally:
+        _RULES.update(rules)

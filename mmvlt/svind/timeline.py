@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, TypeVar
 
 import torch
@@ -53,6 +53,16 @@ class Timeline:
         """Positions as a tensor on the timeline's device."""
         on_host = torch.tensor(list(positions), dtype=torch.long)
         return on_host.to(self.device, non_blocking=True)
+
+    @cached_property
+    def runs(self) -> list[tuple[int, int]]:
+        """How many subvideos, and how long, in each run of equal neighbours."""
+        return [(len(list(run)), length) for length, run in groupby(self.lengths)]
+
+    @property
+    def pooled(self) -> 'Timeline':
+        """The same subvideos with one step each."""
+        return self.with_lengths([1] * len(self))
 
     @cached_property
     def first_frames(self) -> Tensor:

@@ -8,14 +8,13 @@ from mmengine.logging import print_log
 
 from ...config_tree import find_typed, type_name, walk
 from ...datasets.transforms.sampling import frame_counts
-from ...evaluation import MultiFrameDeltaMetric
 from .data import use_data
-from .model import convert_model
-from .pipelines import STAGES, convert_loader, resize
+from .evaluation import convert_evaluation, drop_reference
+from .model import convert_model, set_classes, usable_counts
+from .pipelines import STAGES, convert_loader, first_pipeline, resize
+from .recipe import complete_recipe
+from .samplers import default_range
 from .text import RUNNER_KEYS, config_text
-
-PAPER_RANGE = (8, 16)
-_MOST_TEST_COUNTS = 8
 
 
 def convert_config(cfg: Config, frames: tuple[int, int] | None = None) -> Config:
@@ -24,10 +23,11 @@ def convert_config(cfg: Config, frames: tuple[int, int] | None = None) -> Config
     Args:
         cfg: It is left as it is.
         frames: The shortest and the longest subvideo. By default a variable-length
-            config keeps its range and a stock one gets the paper's.
+            config keeps its range. A stock one gets the paper's, or if it trains on
+            more than 16 frames, from half of its count to all of it.
     """
     notes: list[str] = []
-    converted = _convert(cfg, frames, notes)
+    converted = _convert(cfg, frames, None, notes)
     for note in notes:
         print_log(note, 'current')
     return Config(converted)
@@ -49,15 +49,14 @@ def convert_file(
     notes: list[str] = []
     stock = Config.fromfile(source)
     stock.merge_from_dict(options or {})
-    cfg = _convert(stock, frames, notes)
+    cfg = _convert(stock, frames, size, notes)
     files = {}
-    if size is not None:
-        resize(cfg, size)
     if data is not None:
         files = use_data(cfg, data, out, notes)
+        set_classes(cfg['model'], notes)
     if size is not None or data is not None:
         for metric in find_typed(cfg, 'MultiFrameDeltaMetric'):
-            _drop_reference(metric, 'it is for other data or another size', notes)
+            drop_reference(metric, 'it is for other data or another size', notes)
     notes = list(dict.fromkeys(notes))
     files[out] = config_text(cfg, [f'Converted from {source.name}.', *notes])
     contents = {path: text.encode() for path, text in files.items()}
@@ -70,7 +69,9 @@ def convert_file(
     return notes
 
 
-def _convert(source: Config, frames: tuple[int, int] | None, notes: list[str]) -> dict:
+def _convert(
+    source: Config, frames: tuple[int, int] | None, size: int | None, notes: list[str]
+) -> dict:
     everything = copy.deepcopy(source).to_dict()
     cfg = {key: value for key, value in everything.items() if key in RUNNER_KEYS}
     if variables := [k for k in everything if k not in cfg and '_pipeline' not in k]:
@@ -83,61 +84,26 @@ def _convert(source: Config, frames: tuple[int, int] | None, notes: list[str]) -
     if 'backbone' not in cfg.get('model', {}):
         raise ValueError('This is no recognition config: it has no model.backbone.')
 
-    own = [
-        (sampler.get('min_frames', 8), sampler.get('max_frames', 16))
-        for sampler in find_typed(cfg.get('train_dataloader'), 'SampleTwiceFrames')
-    ]
-    shortest, longest = frames or (own[0] if own else PAPER_RANGE)
+    convert_model(cfg['model'], notes)
+    complete_recipe(cfg, notes)
+    if size is not None:
+        resize(cfg, size, notes)
+
+    own = default_range(first_pipeline(cfg))
+    shortest, longest = frames or own
     frame_counts([shortest, longest])
     if shortest > longest:
         raise ValueError(f'The range {shortest}-{longest} runs backwards.')
-    counts = range(shortest, longest + 1)
-
-    convert_model(cfg['model'], notes)
+    counts = usable_counts(cfg, range(shortest, longest + 1), notes)
     for stage in STAGES:
         if cfg.get(f'{stage}_dataloader'):
             convert_loader(cfg, stage, counts, notes)
-            if stage != 'train' and (shortest, longest) not in own:
-                _convert_evaluation(cfg, stage, counts, notes)
+            if stage != 'train':
+                convert_evaluation(
+                    cfg, stage, counts, (shortest, longest) == own, notes
+                )
     _add_runtime(cfg)
     return cfg
-
-
-def _spread(counts: range, most: int) -> list[int]:
-    """At most ``most`` evenly spaced counts, with both ends."""
-    step = max(1, -(-(len(counts) - 1) // (most - 1)))
-    return sorted({*counts[::step], counts[-1]})
-
-
-def _convert_evaluation(cfg: dict, stage: str, counts: range, notes: list[str]) -> None:
-    loop = cfg.get(f'{stage}_cfg') or {}
-    name = f'{stage.title()}Loop'
-    if type_name(loop) not in ('', name, f'MultiFrame{name}'):
-        raise ValueError(
-            f'{stage}_cfg is a {type_name(loop)}, which has no conversion.'
-        )
-    tested = _spread(counts, _MOST_TEST_COUNTS if stage == 'test' else 3)
-    cfg[f'{stage}_cfg'] = {**loop, 'type': f'MultiFrame{name}', 'frames': tested}
-
-    evaluator = cfg[f'{stage}_evaluator']
-    for metric in find_typed(evaluator, 'AccMetric'):
-        for option in ('metric_list', 'metric_options'):
-            if metric.pop(option, None):
-                notes.append(
-                    f"AccMetric's {option} gives way to top-1, top-5 and mean class."
-                )
-        metric.update(type='MultiFrameDeltaMetric', reference=None)
-    for metric in find_typed(evaluator, 'MultiFrameDeltaMetric'):
-        try:
-            MultiFrameDeltaMetric(metric.get('reference')).check_counts(tested)
-        except ValueError:
-            _drop_reference(metric, 'it lacks some of the new counts', notes)
-
-
-def _drop_reference(metric: dict, reason: str, notes: list[str]) -> None:
-    if metric.get('reference') is not None:
-        metric['reference'] = None
-        notes.append(f'The reference for delta is removed: {reason}.')
 
 
 def _add_runtime(cfg: dict) -> None:

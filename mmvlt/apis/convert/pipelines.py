@@ -1,8 +1,10 @@
 """Convert the data loaders and their pipelines."""
 
 import copy
+from importlib.util import find_spec
 
 from ...config_tree import find_typed, type_name, walk
+from .samplers import convert_sampler, sampler_index
 
 STAGES = ('train', 'val', 'test')
 # The argument that holds each transform's size in pixels.
@@ -27,7 +29,7 @@ def convert_loader(cfg: dict, stage: str, counts: range, notes: list[str]) -> No
     loader['collate_fn'] = dict(type='temporal_pack_collate')
     datasets = datasets_in(loader)
     for dataset in datasets:
-        _convert_pipeline(dataset['pipeline'], stage, counts)
+        _convert_pipeline(dataset, stage, counts, notes)
         if type_name(dataset) == 'VideoDataset':
             dataset['type'] = 'VideoListDataset'
             dataset.pop('delimiter', None)  # It finds the separator by itself.
@@ -35,48 +37,68 @@ def convert_loader(cfg: dict, stage: str, counts: range, notes: list[str]) -> No
     cfg[f'{stage}_pipeline'] = copy.deepcopy(datasets[0]['pipeline'])
 
 
-def _convert_pipeline(pipeline: list[dict], stage: str, counts: range) -> None:
-    samplers = [i for i, step in enumerate(pipeline) if 'Sample' in type_name(step)]
-    if len(samplers) != 1:
-        raise ValueError(
-            f'The {stage} pipeline has {len(samplers)} frame samplers, not 1.'
-        )
-    pipeline[samplers[0]] = _convert_sampler(pipeline[samplers[0]], stage, counts)
+def _convert_pipeline(
+    dataset: dict, stage: str, counts: range, notes: list[str]
+) -> None:
+    pipeline = dataset['pipeline']
+    formats = [step['input_format'] for step in find_typed(pipeline, 'FormatShape')]
+    stacks_flow = dataset.get('modality') == 'Flow' and 'NCHW' in formats
+    place = sampler_index(pipeline)
+    pipeline[place] = convert_sampler(
+        pipeline[place], stage, counts, stacks_flow, notes
+    )
+    for step in find_typed(pipeline, 'FormatShape'):
+        step['input_format'] = 'NCHW'
     for step in find_typed(pipeline, 'PackActionInputs'):
         keys = [*step.get('algorithm_keys', ()), 'subvideo_lengths']
         step['algorithm_keys'] = list(dict.fromkeys(keys))
+    if find_typed(pipeline, 'PytorchVideoWrapper') and not find_spec('pytorchvideo'):
+        notes.append("This recipe's augmentation needs: pip install pytorchvideo")
 
 
-def _convert_sampler(sampler: dict, stage: str, counts: range) -> dict:
-    kind = type_name(sampler)
-    if kind == 'SampleFrames' and sampler['clip_len'] == 1:
-        own, clips = sampler.get('num_clips', 1), 1 + sampler.get('twice_sample', False)
-    elif kind in ('SampleSubvideos', 'SampleTwiceFrames'):
-        own, clips = sampler.get('frames'), sampler.get('clips', 1)
-    else:
-        raise ValueError(f'The {stage} sampler {sampler} has no conversion.')
-    if stage == 'train':
-        return dict(
-            type='SampleTwiceFrames', min_frames=counts[0], max_frames=counts[-1]
-        )
-    frames = own if own in counts else counts[-1]
-    return dict(type='SampleSubvideos', frames=frames, clips=clips, test_mode=True)
+def first_pipeline(cfg: dict) -> list[dict]:
+    """The training pipeline, or else the first there is."""
+    loaders = filter(None, (cfg.get(f'{stage}_dataloader') for stage in STAGES))
+    return next((datasets_in(loader)[0]['pipeline'] for loader in loaders), [])
 
 
-def resize(cfg: dict, size: int) -> None:
+def crop_side(pipeline: list[dict]) -> int | None:
+    """The side of the frames that a pipeline yields, if it sets one."""
+    for step in reversed(find_typed(pipeline, *_SIZE_ARGUMENTS)):
+        size = step[_SIZE_ARGUMENTS[type_name(step)]]
+        return size if isinstance(size, int) else max(size)
+    return None
+
+
+def resize(cfg: dict, size: int, notes: list[str]) -> None:
     """Scale every size in the pipelines so that the model trains at ``size`` pixels."""
     if not 8 <= size <= 4096:
         raise ValueError(f'The size must be from 8 to 4096 pixels, not {size}.')
-    pipeline = cfg.get('train_pipeline') or cfg['test_pipeline']
-    sized = find_typed(pipeline, *_SIZE_ARGUMENTS)
-    if not sized:
+    side = crop_side(first_pipeline(cfg))
+    if side is None:
         raise ValueError('The pipeline neither resizes nor crops, so it has no size.')
-    last = sized[-1][_SIZE_ARGUMENTS[type_name(sized[-1])]]
-    factor = size / (last if isinstance(last, int) else max(last))
-    for step in find_typed(cfg, *_SIZE_ARGUMENTS):
+    # By identity: loaders of one config may share their steps.
+    for step in {id(each): each for each in find_typed(cfg, *_SIZE_ARGUMENTS)}.values():
         argument = _SIZE_ARGUMENTS[type_name(step)]
         value = step[argument]
         if isinstance(value, list | tuple):  # -1 leaves a side free.
-            step[argument] = tuple(round(n * factor) if n > 0 else n for n in value)
+            step[argument] = tuple(
+                round(n * size / side) if n > 0 else n for n in value
+            )
         else:
-            step[argument] = round(value * factor)
+            step[argument] = round(value * size / side)
+    backbone = cfg['model']['backbone']
+    tied = size_argument(backbone)
+    if tied and size != side:
+        backbone[tied] = size
+        notes.append(
+            f"The backbone's {tied} is now {size}, so weights for {side} px do not fit."
+        )
+
+
+def size_argument(backbone: dict) -> str | None:
+    """The argument that ties a backbone's position table to one frame size."""
+    name = type_name(backbone)
+    if name.startswith(('timm.swin', 'timm.vit', 'timm.deit')):
+        return 'img_size'
+    return {'TimeSformer': 'img_size', 'UniFormerV2': 'input_resolution'}.get(name)

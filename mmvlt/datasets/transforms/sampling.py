@@ -6,6 +6,8 @@ import numpy as np
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 
+from .stock_sampling import Segments, Windows
+
 MAX_FRAMES = 1024
 
 
@@ -38,11 +40,28 @@ class SampleSubvideos(BaseTransform):
             random one.
         clips: Subvideos of each length. In test mode they are spaced evenly within the
             segments; 2 is ``SampleFrames``' ``twice_sample``.
+        window: The config of a stock dense-clip sampler. Every length then spans the
+            same windows, which that sampler places, and not the whole video.
+        segments: The config of a stock whole-video sampler, which then chooses the
+            frames of each length.
     """
 
     def __init__(
-        self, frames: int | Sequence[int], *, test_mode: bool = False, clips: int = 1
+        self,
+        frames: int | Sequence[int],
+        *,
+        test_mode: bool = False,
+        clips: int = 1,
+        window: dict | None = None,
+        segments: dict | None = None,
     ) -> None:
+        if (window is not None) + (segments is not None) + (clips != 1) > 1:
+            raise ValueError('Give at most one of clips, window and segments.')
+        self.recipe: Windows | Segments | None = None
+        if window is not None:
+            self.recipe = Windows(window)
+        elif segments is not None:
+            self.recipe = Segments(segments)
         self.frames = frame_counts(frames)
         self.test_mode = test_mode
         (self.clips,) = frame_counts(clips, 'clips')
@@ -55,17 +74,21 @@ class SampleSubvideos(BaseTransform):
         if total < 1:
             name = results.get('filename', results.get('frame_dir', 'The video'))
             raise ValueError(f'{name} has no frames.')
-        subvideos = [
-            self._sample(total, length, clip)
-            for length in self.choose_lengths(results)
-            for clip in range(self.clips)
-        ]
+        lengths = self.choose_lengths(results)
+        if self.recipe:
+            stack, subvideos = self.recipe.stack, self.recipe.sample(results, lengths)
+        else:
+            clips = range(self.clips)
+            stack, subvideos = (
+                1,
+                [self._sample(total, n, i) for n in lengths for i in clips],
+            )
         indices = np.concatenate(subvideos) + results['start_index']
         results.update(
             frame_inds=indices.astype(np.int32),
-            subvideo_lengths=[len(subvideo) for subvideo in subvideos],
-            num_clips=len(indices),
-            clip_len=1,
+            subvideo_lengths=[len(subvideo) // stack for subvideo in subvideos],
+            num_clips=len(indices) // stack,
+            clip_len=stack,
             frame_interval=1,
         )
         return results
@@ -86,17 +109,29 @@ class SampleSubvideos(BaseTransform):
 class SampleTwiceFrames(SampleSubvideos):
     """Sample two subvideos whose lengths sum to ``min_frames + max_frames``.
 
-    The first length is uniform in the range, drawn for each video. Keys are as in
+    The first length is uniform in the range, drawn for each video, in multiples of
+    ``step`` above ``min_frames``. Keys, ``window`` and ``segments`` are as in
     ``SampleSubvideos``.
     """
 
-    def __init__(self, min_frames: int = 8, max_frames: int = 16) -> None:
-        frame_counts([min_frames, max_frames], 'min_frames and max_frames')
+    def __init__(
+        self,
+        min_frames: int = 8,
+        max_frames: int = 16,
+        *,
+        step: int = 1,
+        window: dict | None = None,
+        segments: dict | None = None,
+    ) -> None:
+        frame_counts([min_frames, max_frames, step], 'min_frames, max_frames and step')
         if min_frames > max_frames:
             raise ValueError(
                 f'min_frames {min_frames} is above max_frames {max_frames}.'
             )
-        super().__init__(range(min_frames, max_frames + 1))
+        if (max_frames - min_frames) % step:
+            raise ValueError(f'Steps of {step} from {min_frames} miss {max_frames}.')
+        counts = range(min_frames, max_frames + 1, step)
+        super().__init__(counts, window=window, segments=segments)
 
     def choose_lengths(self, results: dict) -> list[int]:
         # `RepeatAugDataset` samples again into the same dict and labels every repeat

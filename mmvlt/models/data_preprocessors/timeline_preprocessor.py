@@ -14,10 +14,15 @@ from ...svind import Timeline
 
 @MODELS.register_module()
 class TimelinePreprocessor(ActionDataPreprocessor):
-    """``ActionDataPreprocessor`` for a timeline. It never pads."""
+    """``ActionDataPreprocessor`` for a timeline. It never pads.
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{**kwargs, 'format_shape': 'NCHW'})
+    Its output is always ``[frames, C, H, W]``. ``format_shape`` says whether the
+    backbone takes those as frames or as clips.
+    """
+
+    def __init__(self, format_shape: str = 'NCHW', **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.format_shape = format_shape
 
     @classmethod
     def from_stock(cls, cfg: dict | None) -> 'TimelinePreprocessor':

@@ -4,13 +4,15 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from mmaction.models import BaseHead, TSMHead
+from mmaction.models import BaseHead, TPNHead, TSNHead
 from mmaction.registry import MODELS
 from mmaction.structures import ActionDataSample
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from ...svind import PackedTensor, unpack
+from ...svind import FrameMixingError
+from ...svind.registry import module_rule
+from .pooling import pooled_features
 
 PAPER_CONSISTENCY = dict(type='ConsistencyLoss', loss_weight=0.4, temperature=0.05)
 
@@ -35,11 +37,15 @@ class SeparatedPoolingHead(BaseModule):
         **kwargs: Any,
     ) -> None:
         super().__init__()
-        kwargs['average_clips'] = kwargs.get('average_clips') or 'prob'
         stock: BaseHead = MODELS.build(dict(type=base, **kwargs))
-        if not isinstance(stock, TSMHead):
-            raise ValueError(f'{base} has no separated pooling; TSMHead has.')
-        stock.num_segments, stock.temporal_pool = 1, False  # One score for each frame.
+        if module_rule(stock) is None or getattr(stock, 'spatial_type', 'avg') is None:
+            raise FrameMixingError(
+                f'cls_head ({base}) has no rule that pools subvideos apart. Register one '
+                f'with @register_rule({base}): rule(head, features) returns the logits '
+                '[subvideos, classes], and mmvlt.svind.mean_features(features) pools.'
+            )
+        if stock.average_clips is None:
+            stock.average_clips = 'score' if stock.multi_class else 'prob'
         self.num_classes: int = stock.num_classes
         self.projector = self.loss_consistency = None
         if loss_consistency is not None:
@@ -50,26 +56,40 @@ class SeparatedPoolingHead(BaseModule):
             )
         for name, layer in stock.named_children():
             self.add_module(name, layer)
+        # One set of layers and weights, so that whatever moves or swaps them finds both.
+        stock._modules = self._modules
+        self._parameters, self._buffers = stock._parameters, stock._buffers
         self.__dict__['stock'] = stock  # Not a child, which would rename its keys.
 
     def init_weights(self) -> None:
+        # mmengine's record of who initialised what, which only its owner may delete.
+        if hasattr(self, '_params_init_info'):
+            self.stock._params_init_info = self._params_init_info
         self.stock.init_weights()
+        self.stock.__dict__.pop('_params_init_info', None)
 
-    def forward(self, features: PackedTensor) -> tuple[Tensor, Tensor]:
-        """Return logits ``[subvideos, classes]`` and features ``[subvideos, C]``."""
-        timeline = features.timeline
-        per_frame = unpack(features).mean((2, 3), keepdim=True)
-        logits = timeline.mean(self.stock(per_frame, num_segs=1))
-        return logits, timeline.mean(per_frame.flatten(1))
+    def train(self, mode: bool = True) -> 'SeparatedPoolingHead':
+        self.stock.train(mode)
+        return super().train(mode)
+
+    def forward(self, features: Any) -> Tensor:
+        """The logits ``[subvideos, classes]`` of packed features."""
+        rule: Any = module_rule(self.stock)
+        return rule(self.stock, features)
 
     def loss(
         self,
-        features: PackedTensor,
+        features: Any,
         data_samples: list[ActionDataSample],
+        restore: Tensor,
         consistency_scale: float = 1.0,
     ) -> dict[str, Tensor]:
-        """Equation 7. ``consistency_scale`` multiplies α."""
-        logits, pooled = self(features)
+        """Equation 7.
+
+        ``restore`` indexes the subvideos of ``features`` in the order of the samples.
+        ``consistency_scale`` multiplies α.
+        """
+        logits = self(features).index_select(0, restore)
         labels = torch.stack([sample.gt_label for sample in data_samples])
         if labels.shape[1] == 1:  # Class indices; otherwise [B, classes].
             labels = labels.squeeze(1)
@@ -84,6 +104,7 @@ class SeparatedPoolingHead(BaseModule):
                     f'{per_video}. Use SampleTwiceFrames, or set '
                     'model.cls_head.loss_consistency=None.'
                 )
+            pooled = pooled_features(self.stock, features).index_select(0, restore)
             projected = self.projector(pooled)
             consistency = self.loss_consistency(projected[::2], projected[1::2], labels)
             losses['loss_consistency'] = consistency_scale * consistency
@@ -106,4 +127,6 @@ class SeparatedPoolingHead(BaseModule):
 
     def average_views(self, logits: Tensor) -> Tensor:
         """One score ``[classes]`` from the logits ``[views, classes]`` of a video."""
+        if isinstance(self.stock, TSNHead) and not isinstance(self.stock, TPNHead):
+            logits = logits.mean(0, keepdim=True)  # Its consensus spans all the views.
         return self.stock.average_clip(logits, num_segs=len(logits))[0]

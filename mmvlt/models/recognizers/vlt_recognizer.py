@@ -1,21 +1,25 @@
 """The recognizer that joins the timeline, the backbone and the head."""
 
+import copy
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from mmaction.models import BaseRecognizer
 from mmaction.registry import MODELS
 from mmaction.structures import ActionDataSample
-from mmengine.logging import MessageHub, print_log
+from mmengine.logging import MessageHub
+from mmengine.model import BaseModel
 from torch import Tensor
 
-from ...svind import SVIndBackbone
+from ...svind import PackedTensor, SVIndBackbone, Timeline, pack
 from ..data_preprocessors.timeline_preprocessor import TimelinePreprocessor
 from ..heads.separated_pooling_head import SeparatedPoolingHead
-from ..weights.matching import misfits, require_fit
-from ..weights.pretrained import init_backbone
+from ..weights.checkpoints import fit_checkpoint
+from ..weights.pretrained import init_backbone, names_weights
 from .allocator import keep_freed_memory
+from .image_backbones import image_features
 
 SCRATCH_RAMP = (0.5, 0.75)
 
@@ -27,7 +31,8 @@ class VLTRecognizer(BaseRecognizer):
     Args:
         backbone: A stock backbone's config. ``self.backbone`` is that stock module.
         cls_head: A ``SeparatedPoolingHead`` config.
-        data_preprocessor: The arguments of ``ActionDataPreprocessor``.
+        data_preprocessor: The arguments of ``ActionDataPreprocessor``. A backbone that
+            stock code runs under ``Recognizer3D`` needs ``format_shape='NCTHW'``.
         consistency_ramp: The shares of training between which α rises from 0 to its
             full value. ``None`` keeps it constant. ``'auto'`` ramps only a model that
             starts from scratch, which a constant α would hold at chance.
@@ -55,7 +60,7 @@ class VLTRecognizer(BaseRecognizer):
                 f'0 <= start < end <= 1, not {consistency_ramp!r}.'
             )
         super().__init__(
-            backbone,
+            copy.deepcopy(backbone),  # The stock code empties timm's and torchvision's.
             cls_head,
             data_preprocessor=TimelinePreprocessor.from_stock(data_preprocessor),
             **kwargs,
@@ -68,34 +73,79 @@ class VLTRecognizer(BaseRecognizer):
         self.consistency_ramp = consistency_ramp
         self.frames_per_pass = frames_per_pass
         self._has_trained_weights = False
+        self._built_pretrained = self.backbone_from in ('timm', 'torchvision') and bool(
+            backbone.get('pretrained') or backbone.get('weights')
+        )
         # Not a child, which would list each parameter under a second name.
-        self.__dict__['svind'] = SVIndBackbone(self.backbone)
+        self.__dict__['svind'] = SVIndBackbone(
+            self.backbone,
+            getattr(self, 'neck', None),
+            format_shape=self.data_preprocessor.format_shape,
+            extract=None
+            if self.backbone_from == 'mmaction2'
+            else partial(
+                image_features, self.backbone_from, getattr(self, 'feature_shape', None)
+            ),
+        )
         # `frozen_stages` acts in `train()`, and DDP must see it when it wraps the model.
         self.train()
 
     def init_weights(self) -> None:
         if self.is_init:
             return
-        init_backbone(self.backbone)
-        self.backbone.is_init = True
-        super().init_weights()
-        self._has_trained_weights |= bool(
-            getattr(self.backbone, 'pretrained', None)
-            or 'Pretrained' in str(getattr(self.backbone, 'init_cfg', None))
+        self._has_trained_weights |= self._built_pretrained or names_weights(
+            self.backbone
         )
+        if self.backbone_from not in (
+            'timm',
+            'torchvision',
+        ):  # Built with their weights.
+            init_backbone(self.backbone)
+        self.backbone.is_init = True
+        BaseModel.init_weights(self)
 
     def extract_feat(
         self, inputs: Tensor, lengths: Sequence[int] | None = None, **kwargs: Any
     ) -> Any:
-        """Features of ``[frames, C, H, W]``; of ``[B, T, C, H, W]`` with no lengths."""
-        if lengths is None:
-            lengths, inputs = [inputs.shape[1]] * len(inputs), inputs.flatten(0, 1)
-        if inputs.device.type == 'cpu':
-            keep_freed_memory()
-        return self.svind(inputs, lengths)
+        """Packed features of a timeline, or with no lengths of a stock batch."""
+        return self.svind(*self._as_timeline(inputs, lengths))
 
-    def _forward(self, inputs: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        return self.cls_head(self.extract_feat(inputs, *args, **kwargs))[0]
+    def _as_timeline(
+        self, inputs: Tensor, lengths: Sequence[int] | None
+    ) -> tuple[Tensor, Sequence[int]]:
+        if lengths is not None:
+            return inputs, lengths
+        if self.svind.format_shape == 'NCTHW':  # [N, views, C, T, H, W]
+            inputs = inputs.flatten(0, -5).transpose(1, 2)
+        return inputs.flatten(0, 1), [inputs.shape[1]] * len(inputs)
+
+    def _sort(
+        self, frames: Tensor, lengths: Sequence[int]
+    ) -> tuple[PackedTensor, list[int], Tensor]:
+        """Pack subvideos in order of length, so that equal ones run as one batch.
+
+        Also returns their order, and the index that restores the given one.
+        """
+        self.svind.check(frames, lengths)
+        if frames.device.type == 'cpu':
+            keep_freed_memory()
+        given = Timeline(lengths, frames.device)
+        order = sorted(range(len(given)), key=lengths.__getitem__)
+        timeline = given.with_lengths(lengths[i] for i in order)
+        if timeline is not given:
+            spans = (
+                range(given.starts[i], given.starts[i] + lengths[i]) for i in order
+            )
+            index = given.index(frame for span in spans for frame in span)
+            frames = frames.movedim(1, -1).index_select(0, index).movedim(-1, 1)
+        restore = given.index(sorted(range(len(given)), key=order.__getitem__))
+        return pack(frames, timeline), order, restore
+
+    def _forward(
+        self, inputs: Tensor, lengths: Sequence[int] | None = None, **kwargs: Any
+    ) -> Tensor:
+        frames, _, restore = self._sort(*self._as_timeline(inputs, lengths))
+        return self.cls_head(self.svind.run(frames)[0]).index_select(0, restore)
 
     def forward_clips(self, clips: Sequence[Tensor]) -> Tensor:
         """Map normalised clips ``[T_i, C, H, W]`` to logits ``[len(clips), classes]``."""
@@ -107,8 +157,13 @@ class VLTRecognizer(BaseRecognizer):
     def loss(  # type: ignore[override]
         self, inputs: Tensor, data_samples: list[ActionDataSample], lengths: list[int]
     ) -> dict[str, Tensor]:
-        features = self.extract_feat(inputs, lengths)
-        return self.cls_head.loss(features, data_samples, self._consistency_scale())
+        frames, order, restore = self._sort(inputs, lengths)
+        per_video = len(lengths) // len(data_samples)
+        features, neck_losses = self.svind.run(
+            frames, [data_samples[i // per_video] for i in order]
+        )
+        scale = self._consistency_scale()
+        return self.cls_head.loss(features, data_samples, restore, scale) | neck_losses
 
     def predict(  # type: ignore[override]
         self, inputs: Tensor, data_samples: list[ActionDataSample], lengths: list[int]
@@ -153,35 +208,8 @@ class VLTRecognizer(BaseRecognizer):
         return min(max((progress - ramp[0]) / (ramp[1] - ramp[0]), 0.0), 1.0)
 
     def _load_from_state_dict(self, state_dict: dict, prefix: str, *args: Any) -> None:
-        """Refuse a checkpoint that would leave random weights in silence."""
-        own = self.state_dict(prefix=prefix)
-
-        def part(weights: dict, name: str) -> dict:
-            return {k: v for k, v in weights.items() if k.startswith(prefix + name)}
-
-        for name in ('backbone', 'neck'):
-            problems = misfits(part(own, name), part(state_dict, name))
-            require_fit(problems, f'The checkpoint does not fit the {name}')
-        # Only training reads the projector, and stock checkpoints have none.
-        for key, value in part(own, 'cls_head.projector.').items():
-            state_dict.setdefault(key, value)
-        head = part(own, 'cls_head.')
-        unfit = {
-            key: value
-            for key, value in head.items()
-            if key not in state_dict or state_dict[key].shape != value.shape
-        }
-        if unfit and not self.is_init:  # Only a training run initialises the model.
-            require_fit(
-                misfits(head, part(state_dict, 'cls_head.')),
-                f'The checkpoint has no classifier for {self.cls_head.num_classes} classes',
-            )
-        elif unfit:
-            state_dict.update(unfit)
-            print_log(
-                f'The classifier was reset for {self.cls_head.num_classes} classes.',
-                'current',
-            )
+        # Only a training run initialises the model.
+        fit_checkpoint(state_dict, self.state_dict(prefix=prefix), prefix, self.is_init)
         self._has_trained_weights = True
         super()._load_from_state_dict(state_dict, prefix, *args)
 

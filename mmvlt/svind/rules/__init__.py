@@ -1,5 +1,13 @@
 """The built-in rules, a file per kind. Importing them registers them."""
 
-from . import shift, window
+from . import layout, non_local, shift, transformers, uniformer_v2, whole_clip, window
 
-__all__ = ['shift', 'window']
+__all__ = [
+    'layout',
+    'non_local',
+    'shift',
+    'transformers',
+    'uniformer_v2',
+    'whole_clip',
+    'window',
+]

@@ -1,4 +1,4 @@
-"""TSM's shift, masked at each subvideo's ends."""
+"""TSM: its shift, masked at each subvideo's ends, and its temporal pool."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 from mmaction.models.backbones.resnet_tsm import TemporalShift
 from torch import Tensor
 
-from ..packed import PackedTensor, claim, timeline_of
+from ..packed import PackedTensor, as_volume, claim, frames_first, timeline_of
 from ..registry import register_rule
 from ..timeline import Timeline
 
@@ -45,3 +45,8 @@ def masked_shift(module: TemporalShift, x: PackedTensor) -> Tensor:
     fold = x.shape[1] // module.shift_div
     shifted = _MaskedShift.apply(x, timeline, slice(0, fold), slice(fold, 2 * fold))
     return module.net(claim(shifted, timeline))
+
+
+@register_rule('ResNetTSM.make_temporal_pool.<locals>.TemporalPool')
+def temporal_pool(module: Any, x: PackedTensor) -> Tensor:
+    return module.net(frames_first(module.max_pool3d(as_volume(x))))

@@ -1,0 +1,146 @@
+"""Each rule against the stock operation on every subvideo alone."""
+
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+from builders import scramble
+from mmcv.cnn import NonLocal3d
+from mmcv.cnn.bricks import DropPath
+from timm.layers import DropPath as TimmDropPath
+from torch import nn
+
+from mmvlt.svind import FrameCountError, SVIndBackbone, Timeline, pack, unpack
+from mmvlt.svind.packed import as_volume
+
+
+def random_window(rng):
+    kernel = (rng.randint(1, 5), rng.choice([1, 1, 3]), rng.choice([1, 1, 2]))
+    stride = (
+        rng.choice([1, 1, 1, 2, 3, 4]),
+        rng.choice([1, 1, 2]),
+        rng.choice([1, 1, 2]),
+    )
+    dilation = (rng.choice([1, 1, 2, 3]), 1, 1)
+    padding = (rng.choice([kernel[0] // 2, rng.randint(0, 4)]), kernel[1] // 2, 0)
+    half = tuple(rng.randint(0, k // 2) for k in kernel)
+    shared = dict(groups=rng.choice([1, 1, 2, 4]), bias=rng.random() < 0.5)
+    mode = rng.choice(['replicate', 'reflect', 'circular'])
+    ceil = rng.random() < 0.5
+    return rng.choice(
+        [
+            *[
+                nn.Conv3d(
+                    4, rng.choice([4, 8]), kernel, stride, padding, dilation, **shared
+                )
+            ]
+            * 6,
+            nn.Conv3d(
+                4, 4, kernel, 1, rng.choice(['same', 'valid']), dilation, **shared
+            ),
+            nn.Conv3d(4, 4, kernel, stride, half, padding_mode=mode, **shared),
+            nn.ConvTranspose3d(4, 4, kernel, stride, half, **shared),
+            nn.MaxPool3d(kernel, stride, half, dilation, ceil_mode=ceil),
+            nn.AvgPool3d(kernel, stride, half, ceil, rng.random() < 0.5),
+            nn.Upsample(scale_factor=(rng.choice([0.25, 0.5, 1, 2]), 1.0, 1.0)),
+        ]
+    ).double()
+
+
+def compare(layer, lengths):
+    """Assert equal outputs and gradients. Return False if stock cannot run either."""
+    wrapper = SVIndBackbone(layer, format_shape='NCTHW')
+    frames = torch.randn(sum(lengths), 4, 4, 3, dtype=torch.float64, requires_grad=True)
+    try:
+        alone = [layer(as_volume(clip).contiguous()) for clip in frames.split(lengths)]
+    except RuntimeError:
+        with pytest.raises((FrameCountError, RuntimeError)):
+            wrapper.run(pack(frames, Timeline(lengths, 'cpu')))
+        return False
+    packed = wrapper.run(pack(frames, Timeline(lengths, 'cpu')))[0]
+    assert list(packed.timeline.lengths) == [each.shape[2] for each in alone]
+    expected = torch.cat(alone, 2)
+    torch.testing.assert_close(unpack(packed), expected, atol=1e-12, rtol=1e-9)
+    direction, leaves = torch.randn_like(expected), [frames, *layer.parameters()]
+    torch.testing.assert_close(
+        torch.autograd.grad(unpack(packed), leaves, direction),
+        torch.autograd.grad(expected, leaves, direction),
+        atol=1e-12,
+        rtol=1e-9,
+    )
+    return True
+
+
+@pytest.mark.filterwarnings('ignore:Using padding')
+@pytest.mark.parametrize('seed', range(4))
+def test_windows_of_any_kernel_stride_dilation_padding_and_groups(seed):
+    rng = random.Random(seed)
+    ran = 0
+    for _ in range(150):
+        lengths = [rng.choice([1, 2, 3, 5, 5, 8, 11]) for _ in range(rng.randint(1, 4))]
+        ran += compare(random_window(rng), lengths)
+    assert ran > 75
+
+
+class OverTime(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.pool, self.conv = (
+            nn.AdaptiveAvgPool3d((None, 1, 1)),
+            nn.Conv1d(4, 4, 3, 1, 1),
+        )
+
+    def forward(self, x):
+        return x * self.conv(self.pool(x).view(len(x), 4, -1))[..., None, None]
+
+
+class Gate(nn.Module):
+    def forward(self, x):
+        return F.adaptive_avg_pool3d(x, 1).sigmoid() * x - F.adaptive_max_pool3d(x, 1)
+
+
+@pytest.mark.parametrize(
+    'layer',
+    [
+        nn.GroupNorm(2, 4),
+        nn.InstanceNorm3d(4, affine=True),
+        nn.AdaptiveAvgPool3d((2, 2, 1)),
+        OverTime(),
+        Gate(),
+        NonLocal3d(4, sub_sample=True, mode='embedded_gaussian'),
+    ],
+    ids=lambda layer: type(layer).__name__,
+)
+def test_whole_clip_operations(layer):
+    assert compare(scramble(layer.double()), [3, 3, 1, 6])
+
+
+def test_the_concatenation_mode_of_non_local_blocks():
+    # Outputs only: its stock backward pass fails.
+    block = scramble(NonLocal3d(4, mode='concatenation')).eval()
+    block.concat_project.conv = nn.Conv2d(4, 1, 1)
+    frames = torch.randn(5, 4, 2, 2)
+    packed = SVIndBackbone(block, format_shape='NCTHW')(frames, [2, 3])
+    alone = [block(as_volume(clip).contiguous()) for clip in frames.split([2, 3])]
+    torch.testing.assert_close(unpack(packed), torch.cat(alone, 2))
+
+
+@pytest.mark.parametrize('drop', [DropPath(0.5), TimmDropPath(0.5), nn.Dropout3d(0.5)])
+def test_stochastic_depth_is_drawn_for_each_subvideo(drop):
+    lengths = [3, 2] * 100
+    wrapper = SVIndBackbone(drop, format_shape='NCTHW')
+    scales = unpack(wrapper(torch.ones(500, 1, 1, 1), lengths)).flatten().split(lengths)
+    assert all(len(each.unique()) == 1 for each in scales)
+    draws = torch.stack([each[0] for each in scales])
+    assert set(draws.tolist()) == {0, 2}
+    assert 0.8 < draws.mean() < 1.2
+    assert 0.3 < (draws[1:] != draws[:-1]).float().mean() < 0.7
+
+
+def test_sync_batch_norm_pools_its_statistics():
+    norm, frames = nn.SyncBatchNorm(3), torch.randn(5, 3, 2, 2)
+    packed = SVIndBackbone(norm, format_shape='NCTHW')(frames, [2, 3])
+    expected = F.batch_norm(as_volume(frames), None, None, training=True)
+    assert packed.timeline.lengths == (2, 3)
+    torch.testing.assert_close(unpack(packed), expected)
