@@ -3,9 +3,16 @@
 from . import compat  # isort: skip  (first: it makes `mmaction.models` importable)
 from .apis import convert_config
 from .datasets import (
+    RawframeListDataset,
+    RepeatAugListDataset,
     SampleSubvideos,
     SampleTwiceFrames,
+    UnreadableVideoError,
+    VideoDecode,
+    VideoInit,
     VideoListDataset,
+    count_frames,
+    read_frames,
     temporal_pack_collate,
 )
 from .engine import AtomicCheckpointHook, MultiFrameTestLoop, MultiFrameValLoop
@@ -19,17 +26,24 @@ __all__ = [
     'MultiFrameDeltaMetric',
     'MultiFrameTestLoop',
     'MultiFrameValLoop',
+    'RawframeListDataset',
+    'RepeatAugListDataset',
     'ResNetTPConv',
     'SVIndBackbone',
     'SampleSubvideos',
     'SampleTwiceFrames',
     'SeparatedPoolingHead',
+    'UnreadableVideoError',
     'VLTRecognizer',
+    'VideoDecode',
+    'VideoInit',
     'VideoListDataset',
     'compat',
     'convert_config',
+    'count_frames',
     'delta',
     'each_clip',
+    'read_frames',
     'register_rule',
     'temporal_pack_collate',
 ]

@@ -1,8 +1,8 @@
 # The sampling and augmentation of the VLT paper's section 4.2, on Diving48.
 train_pipeline = [
-    dict(type='DecordInit'),
+    dict(type='VideoInit'),
     dict(type='SampleTwiceFrames', min_frames=8, max_frames=16),
-    dict(type='DecordDecode'),
+    dict(type='VideoDecode'),
     dict(type='Resize', scale=(256, 256), keep_ratio=False),
     dict(type='RandomCrop', size=224),
     dict(type='Flip', flip_ratio=0.5),
@@ -10,10 +10,10 @@ train_pipeline = [
     dict(type='PackActionInputs', algorithm_keys=['subvideo_lengths']),
 ]
 test_pipeline = [
-    dict(type='DecordInit'),
+    dict(type='VideoInit'),
     # For `inference_recognizer`. Tests take their counts from test_cfg.frames.
     dict(type='SampleSubvideos', frames=16, test_mode=True),
-    dict(type='DecordDecode'),
+    dict(type='VideoDecode'),
     dict(type='Resize', scale=(256, 256), keep_ratio=False),
     dict(type='CenterCrop', crop_size=224),
     dict(type='FormatShape', input_format='NCHW'),

@@ -16,9 +16,9 @@ model = dict(
 )
 
 train_pipeline = [
-    dict(type='DecordInit'),
+    dict(type='VideoInit'),
     dict(type='SampleTwiceFrames', min_frames=4, max_frames=16),
-    dict(type='DecordDecode'),
+    dict(type='VideoDecode'),
     dict(type='FormatShape', input_format='NCHW'),
     dict(type='PackActionInputs', algorithm_keys=['subvideo_lengths']),
 ]

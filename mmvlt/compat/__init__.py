@@ -9,6 +9,7 @@ from . import (
     cpu_amp,
     drn,
     flip_labels,
+    flow_flip,
     multimodal,
     pytorchvideo_import,
     safe_loading,
@@ -26,5 +27,6 @@ for _fault in (
     color_jitter,
     flip_labels,
     pytorchvideo_import,
+    flow_flip,
 ):
     _fault.mend()

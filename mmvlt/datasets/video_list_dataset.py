@@ -1,21 +1,29 @@
 """A ``VideoDataset`` for lists as people write them, and for class folders."""
 
 import os
+from typing import Any
 
 from mmaction.datasets import VideoDataset
 from mmaction.registry import DATASETS
+from mmengine.dataset import Compose
 
+from .skipping import SkipsUnreadable
+from .transforms.loading import build_pipeline
 from .video_lists import class_indices, class_names, read_class_folders, read_list
 
 
 @DATASETS.register_module()
-class VideoListDataset(VideoDataset):
+class VideoListDataset(SkipsUnreadable, VideoDataset):
     """A drop-in ``VideoDataset`` that refuses a bad line and names it.
 
     ``ann_file`` is a list of ``PATH LABEL`` lines, or a folder with a subfolder for
     each class. Class names take their indices from ``metainfo['classes']``, or else
     from their sorted order.
     """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.pipeline: Compose = build_pipeline(self.pipeline.transforms)
 
     def load_data_list(self) -> list[dict]:
         source = str(self.ann_file)

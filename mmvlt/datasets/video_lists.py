@@ -52,13 +52,18 @@ def read_lines(file: str) -> list[str]:
         raise ValueError(f'{file} is not UTF-8 text; save it as UTF-8.') from error
 
 
-def read_list(file: str) -> list[Entry]:
-    """Read lines of ``PATH LABEL``, however they are separated and quoted."""
-    rows = [
+def numbered_lines(file: str) -> list[tuple[str, str]]:
+    """Each line that is neither blank nor a comment, after its file and number."""
+    return [
         (f'{file}, line {number}', line)
         for number, line in enumerate(read_lines(file), 1)
         if line.strip(f' {_DELIMITERS}') and not re.match(r'\s*#(\s|#|$)', line)
     ]
+
+
+def read_list(file: str) -> list[Entry]:
+    """Read lines of ``PATH LABEL``, however they are separated and quoted."""
+    rows = numbered_lines(file)
     titled = bool(rows and _LABEL_COLUMN.search(rows[0][1]))
     first = next((i for i, (_, line) in enumerate(rows) if _is_data(line)), int(titled))
     header, rows = rows[first - 1][1] if first else '', rows[first:]
@@ -80,6 +85,36 @@ def read_list(file: str) -> list[Entry]:
     if 0 < len(bare) < len(entries) / 2:  # Such as a spreadsheet's row of totals.
         raise ValueError(f'{bare[0].origin}: {bare[0].path!r} is no video file name.')
     return entries
+
+
+def read_frame_list(
+    file: str, counts: int, multi_class: bool = False
+) -> list[tuple[Entry, list[int]]]:
+    """Read lines of a folder, ``counts`` numbers of frames, and class indices."""
+    # Numbers are taken from the end, since a folder's name may hold spaces and digits.
+    repeats = f'{counts + 1},' if multi_class else counts + 1
+    form = re.compile(rf'(.+?)((?:{_GAP}+"?-?\d+(?:\.0*)?"?){{{repeats}}}){_GAP}*')
+    lines = numbered_lines(file)
+    if lines and not re.search(rf'{_GAP}"?\d', lines[0][1]):
+        lines = [row for row in lines if row[1] != lines[0][1]]  # A header.
+    rows = []
+    for origin, line in lines:
+        match = form.fullmatch(line.strip())
+        numbers = [
+            int(float(n)) for n in re.findall(r'[-\d.]+', match[2] if match else '')
+        ]
+        if not match or min(numbers[:counts]) < 0:
+            expected = 'FOLDER OFFSET FRAMES' if counts == 2 else 'FOLDER FRAMES'
+            raise ValueError(f'{origin}: {line.strip()!r} is not {expected} LABEL.')
+        if re.search(rf'^[^"].*{_GAP}\d+$', match[1]):
+            raise ValueError(
+                f'{origin}: {match[1]!r} could be a folder or several columns. Quote it.'
+            )
+        path = _unquote(match[1]).replace('\\', '/')
+        rows.append((Entry(path, numbers[counts:], origin), numbers[:counts]))
+    if not rows:
+        raise ValueError(f'{file} lists no videos.')
+    return rows
 
 
 def _is_data(line: str) -> bool:
@@ -147,7 +182,7 @@ def _visible(names: list[str]) -> list[str]:
     return sorted(name for name in names if not name.startswith(('.', '__MACOSX')))
 
 
-def _videos_under(folder: Path) -> Iterator[Path]:
+def videos_under(folder: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = _visible(folders)
         for name in _visible(files):
@@ -158,7 +193,7 @@ def _videos_under(folder: Path) -> Iterator[Path]:
 def read_class_folders(root: str) -> list[Entry]:
     """Read ``root/CLASS/.../VIDEO``. Paths are relative to ``root``."""
     entries = []
-    for video in _videos_under(Path(root)):
+    for video in videos_under(Path(root)):
         path = video.relative_to(root)
         if len(path.parts) == 1:
             raise ValueError(f'{video} is in no class folder.')

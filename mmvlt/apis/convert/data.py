@@ -5,9 +5,12 @@ import csv
 import io
 from pathlib import Path
 
-from ...config_tree import find_typed, walk
+from ...config_tree import find_typed, type_name, walk
 from .data_layout import Split, find_layout
+from .decoding import read_video_files
 from .pipelines import STAGES, datasets_in
+
+_KEPT_OPTIONS = ('num_repeats', 'sample_once', 'max_unreadable')
 
 
 def use_data(cfg: dict, folder: Path, out: Path, notes: list[str]) -> dict[Path, str]:
@@ -25,17 +28,19 @@ def use_data(cfg: dict, folder: Path, out: Path, notes: list[str]) -> dict[Path,
             files[source] = _list_text(split)
         loader = cfg[f'{stage}_dataloader']
         stock = datasets_in(loader)[0]
-        if not find_typed(stock['pipeline'], 'DecordInit'):
+        if (modality := stock.get('modality', 'RGB')) != 'RGB':
             raise ValueError(
-                '--data takes video files, but this recipe reads raw frames.'
+                f'--data takes video files, but this recipe reads {modality} frames.'
             )
+        repeated = type_name(stock) in ('RepeatAugDataset', 'RepeatAugListDataset')
         loader['dataset'] = dict(
-            type='VideoListDataset',
+            type='RepeatAugListDataset' if repeated else 'VideoListDataset',
             ann_file=str(source),
             data_prefix=dict(video=str(split.root)),
             num_classes=layout.num_classes,
             **({'metainfo': dict(classes=layout.classes)} if layout.classes else {}),
-            pipeline=copy.deepcopy(stock['pipeline']),
+            **{key: stock[key] for key in _KEPT_OPTIONS if key in stock},
+            pipeline=read_video_files(copy.deepcopy(stock['pipeline']), notes),
             test_mode=stage != 'train',
         )
     if layout.classes:
