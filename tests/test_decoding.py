@@ -206,3 +206,19 @@ def test_bad_indices_and_odd_names(tmp_path, monkeypatch):
 def test_a_replaced_file_is_counted_anew(tmp_path):
     for count in 5, 7:
         assert count_frames(encode(tmp_path / 'v.wmv', count, 'wmv2')) == count
+
+
+@pytest.mark.parametrize('width', [64, 70])
+@pytest.mark.parametrize(
+    'tags',
+    [
+        dict(colorspace='bt709'),
+        dict(color_range='pc'),
+        dict(colorspace='bt2020nc', color_primaries='bt2020', color_trc='arib-std-b67'),
+    ],
+)
+def test_colour_tags_are_honoured(tmp_path, tags, width):
+    path = encode(tmp_path / 'v.mp4', 3, options=tags, size=(width, 48))
+    truth = assert_reads_exactly(path, np.random.default_rng(0))
+    untagged = encode(tmp_path / 'untagged.mp4', 3, size=(width, 48))
+    assert not np.array_equal(truth, plain_decode(untagged))

@@ -1,6 +1,6 @@
 import pytest
 
-from mmvlt import VideoListDataset
+from mmvlt import RawframeListDataset, VideoListDataset
 
 ROWS = [('a/one.mp4', 0), ('b/déjà vu, take 2.avi', 1), ('b/#3;x_(y).MP4', 1)]
 
@@ -95,3 +95,40 @@ def test_class_folders_skip_what_is_no_video(tmp_path):
         dict(filename=str(tmp_path / 'a/deep/y.MOV'), label=0),
         dict(filename=str(tmp_path / 'b/x.mp4'), label=1),
     ]
+
+
+def read_folders(tmp_path, text, **options):
+    (tmp_path / 'list.txt').write_bytes(text.encode())
+    dataset = RawframeListDataset(
+        str(tmp_path / 'list.txt'), [], serialize_data=False, **options
+    )
+    return [tuple(item.values()) for item in dataset.data_list]
+
+
+@pytest.mark.parametrize(
+    'form', ['{} {} {}', '{}\t{}\t{}', '"{}",{},{},', '{}; {}; {}']
+)
+@pytest.mark.parametrize('top', ['', '\ufeff', 'folder frames label\n\n'])
+def test_lists_of_frame_folders(tmp_path, top, form):
+    rows = [(30, 'déjà vu', 1), (4, '17', 0)]
+    text = top + '\r\n'.join(form.format(path, n, label) for n, path, label in rows)
+    assert read_folders(tmp_path, text) == rows
+
+
+@pytest.mark.parametrize(
+    ('line', 'message'),
+    [
+        ('b 30', 'is not FOLDER FRAMES LABEL'),
+        ('b', 'is not FOLDER FRAMES LABEL'),
+        ('b 30 2', 'out of range'),
+        ('b 5 30 1', 'several columns'),
+    ],
+)
+def test_a_bad_line_of_frame_folders_is_named(tmp_path, line, message):
+    with pytest.raises(ValueError, match=f'line 2: .*{message}'):
+        read_folders(tmp_path, f'a 9 0\n{line}', num_classes=2)
+
+
+def test_frame_folders_with_offsets_and_several_labels(tmp_path):
+    options = dict(with_offset=True, multi_class=True, num_classes=3)
+    assert read_folders(tmp_path, 'a 5 30 0 2', **options) == [(5, 30, 'a', [0, 2])]

@@ -1,9 +1,11 @@
 """Repeated augmentation: several samples from one decoding of a video."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from mmaction.datasets.transforms import Resize
 from mmaction.registry import DATASETS
 from mmengine.dataset import Compose
 
@@ -35,6 +37,11 @@ class RepeatAugListDataset(VideoListDataset):
             raise ValueError(f'num_repeats must be 1 or more, not {num_repeats}.')
         self.num_repeats = num_repeats
         self.sample_once = sample_once
+
+    def _fuse(self, steps: list[Callable]) -> Compose:
+        # The repeats share a first `Resize`, but each draws its own crop and flip.
+        shared = 4 if len(steps) > 3 and type(steps[3]) is Resize else 3
+        return Compose([*super()._fuse(steps[:shared]).transforms, *steps[shared:]])
 
     def load_sample(self, idx: int) -> list[dict]:
         open_video, sample, decode, *rest = self.pipeline.transforms

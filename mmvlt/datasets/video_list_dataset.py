@@ -1,6 +1,7 @@
 """A ``VideoDataset`` for lists as people write them, and for class folders."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 from mmaction.datasets import VideoDataset
@@ -23,7 +24,10 @@ class VideoListDataset(SkipsUnreadable, VideoDataset):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.pipeline: Compose = build_pipeline(self.pipeline.transforms)
+        self.pipeline: Compose = self._fuse(self.pipeline.transforms)
+
+    def _fuse(self, steps: list[Callable]) -> Compose:
+        return build_pipeline(steps)
 
     def load_data_list(self) -> list[dict]:
         source = str(self.ann_file)

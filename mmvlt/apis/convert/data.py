@@ -43,6 +43,7 @@ def use_data(cfg: dict, folder: Path, out: Path, notes: list[str]) -> dict[Path,
             pipeline=read_video_files(copy.deepcopy(stock['pipeline']), notes),
             test_mode=stage != 'train',
         )
+        cfg[f'{stage}_pipeline'] = copy.deepcopy(loader['dataset']['pipeline'])
     if layout.classes:
         cfg['metainfo'] = dict(classes=layout.classes)
     for node in walk(cfg):

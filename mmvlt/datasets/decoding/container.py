@@ -15,6 +15,7 @@ MAX_PIXELS = 8192 * 4320
 MAX_VIDEO_FRAMES = 1_000_000
 # FFmpeg counts row padding against its own limit, which stops it from allocating.
 _DECODER_OPTIONS = {'max_pixels': str(MAX_PIXELS * 9 // 8)}
+_DAMAGED = 'it is damaged, truncated or no video'
 
 
 class UnreadableVideoError(ValueError):
@@ -59,7 +60,7 @@ def open_stream(source: Source) -> Iterator[tuple[InputContainer, av.VideoStream
         ) as container:
             yield container, _choose_stream(source, container, size)
     except (av.InvalidDataError, av.EOFError) as error:
-        raise source.error('it is damaged, truncated or no video') from error
+        raise source.error(_DAMAGED) from error
     except (av.FFmpegError, OSError) as error:
         raise source.error(error.strerror or str(error)) from error
 
@@ -72,6 +73,8 @@ def _choose_stream(
         for stream in container.streams.video
         if not stream.disposition & Disposition.attached_pic  # An audio file's cover.
     ]
+    if not videos and not container.streams.audio:
+        raise source.error(_DAMAGED)
     if not videos or container.format.name == 'tty':  # FFmpeg can render text files.
         raise source.error('it has no video stream')
     stream = videos[0]

@@ -16,7 +16,7 @@ class Holds(Enum):
     UNKNOWN = auto()  # Only decoding tells.
 
 
-_VOP = re.compile(b'\x00\x00\x01\xb6')
+_VOP = b'\x00\x00\x01\xb6'  # Starts an MPEG-4 picture; the next starts its format.
 _VOL = re.compile(b'\x00\x00\x01[\x20-\x2f](.*?)(?=\x00\x00\x01|\\Z)', re.DOTALL)
 # An MPEG-4 picture this short may be a "not coded" marker, which gives no frame.
 _SHORTEST_VOP = 10
@@ -84,14 +84,19 @@ def _nal_units(hevc: bool, prefix: int, packet: av.Packet) -> Holds:
 
 def _mpeg4(formats: set[bytes], packet: av.Packet) -> Holds:
     data = bytes(packet)
-    starts = [match.start() for match in _VOP.finditer(data)]
-    if not starts:
+    start = data.find(_VOP)
+    if start < 0:
         return Holds.NOTHING if len(data) == 1 else Holds.UNKNOWN  # Encoder delay.
-    # A change of format makes the decoder drop the frame that it holds back.
-    formats.update(_VOL.findall(data, 0, starts[0]))
-    if len(formats) > 1 or len(starts) > 1 or len(data) - starts[0] < _SHORTEST_VOP:
+    if start:
+        # A change of format makes the decoder drop the frame that it holds back.
+        formats.update(_VOL.findall(data, 0, start))
+    if (
+        len(formats) > 1
+        or data.rfind(_VOP) > start
+        or len(data) - start < _SHORTEST_VOP
+    ):
         return Holds.UNKNOWN
-    return Holds.B_PICTURE if data[starts[0] + 4] >> 6 == 2 else Holds.PICTURE
+    return Holds.B_PICTURE if data[start + 4] >> 6 == 2 else Holds.PICTURE
 
 
 def _vp8(packet: av.Packet) -> Holds:

@@ -1,6 +1,7 @@
 """Turn decoded frames into upright RGB arrays."""
 
 import av
+import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
@@ -9,7 +10,7 @@ class Upright:
     """Convert the frames of a video to the size and orientation of its first."""
 
     def __init__(self, first: av.VideoFrame) -> None:
-        self._size = first.width, first.height
+        self._rgb = av.VideoFrame(first.width, first.height, 'rgb24')
         self._reformatter = VideoReformatter()
         matrix = first.side_data.get('DISPLAYMATRIX')
         # A pixel at (x, y) is shown at (a x + c y, b x + d y).
@@ -20,12 +21,20 @@ class Upright:
         )
         self._transposed = abs(b) > abs(a)
         down, across = (b, c) if self._transposed else (d, a)
-        self._steps = (-1 if down < 0 else 1), (-1 if across < 0 else 1)
+        self._flips = [code for code, sign in enumerate((down, across)) if sign < 0]
 
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
-        """``[H, W, 3]`` uint8, as a view that may be strided or read-only."""
-        rgb = self._reformatter.reformat(frame, *self._size, 'rgb24', threads=1)
-        image = rgb.to_ndarray()
+        """``[H, W, 3]`` uint8, which the next call may overwrite."""
+        rgb = self._rgb
+        if rgb.width % 16:  # PyAV cannot write into such a frame.
+            rgb = self._reformatter.reformat(
+                frame, rgb.width, rgb.height, 'rgb24', threads=1
+            )
+        else:  # A new buffer for each frame costs as much as the conversion.
+            self._reformatter.reformat_to(frame, rgb, threads=1)
+        image: np.ndarray = rgb.to_ndarray()
         if self._transposed:
-            image = image.swapaxes(0, 1)
-        return image[:: self._steps[0], :: self._steps[1]]
+            image = cv2.transpose(image)
+        for code in self._flips:
+            image = cv2.flip(image, code)
+        return image

@@ -1,6 +1,7 @@
 """Count and read the frames of a video."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
@@ -49,20 +50,30 @@ class Video:
             yield np.array(upright(frame), order='C')
 
     def read(
-        self, indices: Sequence[int] | np.ndarray, finish: Finish | None = None
-    ) -> list[np.ndarray]:
-        """The frames at ``indices``, in any order and with repeats, as separate arrays.
+        self, indices: Sequence[int] | np.ndarray, finish: Finish = np.asarray
+    ) -> np.ndarray:
+        """The frames at ``indices``, in any order and with repeats: ``[n, H, W, 3]``.
 
         Args:
             finish: Applied once to each distinct frame as it is decoded, so that a
-                resize holds one full-size frame at a time. It returns a new array.
+                resize holds one full-size frame at a time.
         """
         order = self._checked(indices)
-        images = self._read_distinct(set(order), finish or np.ndarray.copy)
-        self._checked(order)  # The count may have been mended.
-        fresh = dict(images)
-        # Repeats are copies, since MMAction2's `Flip` works in place.
-        return [fresh.pop(i) if i in fresh else images[i].copy() for i in order]
+        if self._index is not None:
+            try:
+                with open_stream(self._source) as (container, stream):
+                    wanted = sorted({0, *order})  # The first sets the size.
+                    frames = decode_selected(container, stream, self._index, wanted)
+                    return _gather(frames, order, finish)
+            except WrongIndexError:
+                self._index, self.count = None, _decoded_count(self._source)
+                self._checked(order)
+        with closing(_decode_all(self._source)) as every:
+            numbers = range(max(order) + 1)
+            try:
+                return _gather(zip(numbers, every, strict=False), order, finish)
+            except EOFError:
+                raise self._source.error('it changed while it was read') from None
 
     def _checked(self, indices: Sequence[int] | np.ndarray) -> list[int]:
         array = np.asarray(indices)
@@ -77,28 +88,24 @@ class Video:
             )
         return array.tolist()
 
-    def _read_distinct(self, wanted: set[int], finish: Finish) -> dict[int, np.ndarray]:
-        if self._index is not None:
-            try:
-                with open_stream(self._source) as (container, stream):
-                    numbers = sorted({0, *wanted})  # The first sets the size.
-                    frames = decode_selected(container, stream, self._index, numbers)
-                    return _convert(frames, wanted, finish)
-            except WrongIndexError:
-                self._index, self.count = None, _decoded_count(self._source)
-        with closing(_decode_all(self._source)) as every:
-            frames = zip(range(max(wanted) + 1), every, strict=False)
-            return _convert(frames, wanted, finish)
 
-
-def _convert(
-    frames: Iterable[tuple[int, av.VideoFrame]], wanted: set[int], finish: Finish
-) -> dict[int, np.ndarray]:
-    images, upright = {}, None
+def _gather(
+    frames: Iterable[tuple[int, av.VideoFrame]], order: list[int], finish: Finish
+) -> np.ndarray:
+    places = defaultdict(list)
+    for place, number in enumerate(order):
+        places[number].append(place)
+    images, upright = None, None
     for number, frame in frames:
         upright = upright or Upright(frame)
-        if number in wanted:
-            images[number] = finish(upright(frame))
+        if number in places:
+            image = finish(upright(frame))
+            if images is None:
+                images = np.empty((len(order), *image.shape), image.dtype)
+            for place in places.pop(number):
+                images[place] = image
+    if places or images is None:
+        raise EOFError
     return images
 
 
@@ -145,4 +152,4 @@ def read_frames(
         UnreadableVideoError: With the file's name and the cause.
         IndexError: The video has no such frame.
     """
-    return np.stack(Video(path).read(indices))
+    return Video(path).read(indices)

@@ -1,17 +1,18 @@
 """Pipeline steps that open a video and decode its sampled frames."""
 
-import copy
 import os
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 import numpy as np
-from mmaction.datasets.transforms import Resize
+from mmaction.datasets.transforms import FormatShape
 from mmaction.registry import TRANSFORMS
 from mmcv.transforms import BaseTransform
 from mmengine.dataset import Compose
 from mmengine.fileio import FileClient
 
 from ..decoding import UnreadableVideoError, Video
+from .geometry import Replay, can_replay
 
 
 # MMAction2's inferencer finds these two steps by 'Init' and 'Decode' in their names.
@@ -70,39 +71,26 @@ class VideoDecode(BaseTransform):
     Added keys: ``imgs``, ``original_shape``, ``img_shape``.
     """
 
-    _resize: Resize | None = None
-
-    def then(self, resize: Resize) -> 'VideoDecode':
-        """One step with the result of this one followed by ``resize``."""
-        fused = copy.copy(self)
-        fused._resize = resize
-        return fused
+    _steps: Sequence[Callable] = ()
+    _as_array = False
 
     def transform(self, results: dict) -> dict:
-        def finish(image: np.ndarray) -> np.ndarray:
-            results['original_shape'] = results['img_shape'] = image.shape[:2]
-            if self._resize is None:
-                return image.copy()
-            alone = dict(imgs=[image], img_shape=image.shape[:2])
-            return self._resize.transform(alone)['imgs'][0]
-
         results['frame_inds'] = np.ravel(results['frame_inds'])
+        finish = Replay(self._steps, results)
         if 'array' in results:
-            images = [finish(results['array'][i]) for i in results['frame_inds']]
+            images = np.stack(
+                [finish(results['array'][i]) for i in results['frame_inds']]
+            )
         else:
             images = _read(results.pop('video_reader'), results, finish)
-        if self._resize is not None:
-            results = self._resize.transform(results)  # With no `imgs`: only its keys.
-        results['imgs'] = images
+        results['imgs'] = images if self._as_array else list(images)
         return results
 
     def __repr__(self) -> str:
-        return f'{type(self).__name__}({self._resize or ""})'
+        return f'{type(self).__name__}({", ".join(map(repr, self._steps))})'
 
 
-def _read(
-    video: Video, results: dict, finish: Callable[[np.ndarray], np.ndarray]
-) -> list[np.ndarray]:
+def _read(video: Video, results: dict, finish: Replay) -> np.ndarray:
     sampled = video.count
     try:
         images = video.read(results['frame_inds'], finish)
@@ -118,21 +106,18 @@ def _read(
 
 
 def build_pipeline(steps: Sequence[dict | Callable]) -> Compose:
-    """``Compose(steps)``, with a ``Resize`` after ``VideoDecode`` done while decoding.
+    """``Compose(steps)``, with the resizes, crops and flips done while decoding.
 
-    The result is the same, but each distinct frame is resized once, and only one is
-    held at full size.
+    ``VideoDecode`` takes over the stock ones that directly follow it. The result is the
+    same, but each distinct frame is worked on once, and one is held at full size.
     """
-    fused: list[Callable] = []
-    for step in Compose(steps).transforms:
-        last = fused[-1] if fused else None
-        if (
-            type(last) is VideoDecode
-            and last._resize is None
-            and type(step) is Resize
-            and not step.lazy
-        ):
-            fused[-1] = last.then(step)
-        else:
-            fused.append(step)
-    return Compose(fused)
+    built = Compose(steps).transforms
+    for at, step in enumerate(built):
+        if type(step) is VideoDecode and not step._steps:
+            decode = VideoDecode()
+            decode._steps = list(takewhile(can_replay, built[at + 1 :]))
+            rest = built[at + 1 + len(decode._steps) :]
+            # `FormatShape` would copy a list into the array that it came from.
+            decode._as_array = bool(rest) and type(rest[0]) is FormatShape
+            return Compose([*built[:at], decode, *rest])
+    return Compose(built)
