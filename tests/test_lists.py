@@ -122,11 +122,21 @@ def test_lists_of_frame_folders(tmp_path, top, form):
         ('b', 'is not FOLDER FRAMES LABEL'),
         ('b 30 2', 'out of range'),
         ('b 5 30 1', 'several columns'),
+        ('b,about 30,1', 'several columns'),
     ],
 )
 def test_a_bad_line_of_frame_folders_is_named(tmp_path, line, message):
     with pytest.raises(ValueError, match=f'line 2: .*{message}'):
         read_folders(tmp_path, f'a 9 0\n{line}', num_classes=2)
+
+
+def test_a_first_line_is_not_lost_or_reordered_as_a_header(tmp_path):
+    assert read(tmp_path, 'my clip 0\nother 1') == [('my clip', 0), ('other', 1)]
+    with pytest.raises(ValueError, match="line 1: 'clip7' has no label"):
+        read(tmp_path, 'clip7\nother 1')
+    for first in 'clip7', 'folder,label,frames':
+        with pytest.raises(ValueError, match=r'line 1: .* does not end with a label'):
+            read_folders(tmp_path, f'{first}\na,1,30')
 
 
 def test_frame_folders_with_offsets_and_several_labels(tmp_path):

@@ -278,3 +278,19 @@ def test_a_raw_frame_recipe_takes_video_files(videos, tmp_path):
     dataset['modality'] = 'Flow'
     with pytest.raises(ValueError, match='reads Flow'):
         use_data(cfg, videos, tmp_path / 'my.py', [])
+
+
+@pytest.mark.parametrize(('codec', 'name'), [('libx264', 'v.mp4'), ('mpeg4', 'v.avi')])
+def test_a_damaged_video_gives_a_sample_or_its_name(tmp_path, codec, name):
+    path, rng = (
+        encode(tmp_path / name, 40, codec, {'bf': '2'}),
+        np.random.default_rng(0),
+    )
+    whole, outcomes = path.read_bytes(), set()
+    for at in rng.integers(len(whole) - 200, size=40):
+        path.write_bytes(whole[:at] + rng.bytes(200) + whole[at + 200 :])
+        try:
+            outcomes.add(len(run(Compose(READ), filename=str(path))['imgs']))
+        except UnreadableVideoError as error:
+            assert name in str(error)
+    assert outcomes == {16}

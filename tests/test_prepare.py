@@ -138,6 +138,7 @@ def test_nothing_of_the_users_is_replaced(dives, tmp_path):
         ('[{"vid_name": "c", "label": 2}]', 'item 1: label 2 is out of range'),
         ('[{"vid_name": "../c", "label": 0}]', 'leads out'),
         ('[{"vid_name": "c"}]', "test.json is not in Diving48's format"),
+        ('[{"vid_name": "c", "label": 0.5}]', "not in Diving48's format"),
         ('<html>', "test.json is not in Diving48's format"),
         ('[]', 'no val videos'),
     ],

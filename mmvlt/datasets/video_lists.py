@@ -66,6 +66,11 @@ def read_list(file: str) -> list[Entry]:
     rows = numbered_lines(file)
     titled = bool(rows and _LABEL_COLUMN.search(rows[0][1]))
     first = next((i for i, (_, line) in enumerate(rows) if _is_data(line)), int(titled))
+    if first and not (
+        _LABEL_COLUMN.search(rows[first - 1][1])
+        or any(_HAS_VIDEO.search(line) for _, line in rows)
+    ):
+        first = int(titled)  # Among names with no suffix, a title may be a video.
     header, rows = rows[first - 1][1] if first else '', rows[first:]
     columns = _find_columns(header)
     entries = []
@@ -96,7 +101,10 @@ def read_frame_list(
     form = re.compile(rf'(.+?)((?:{_GAP}+"?-?\d+(?:\.0*)?"?){{{repeats}}}){_GAP}*')
     lines = numbered_lines(file)
     if lines and not re.search(rf'{_GAP}"?\d', lines[0][1]):
-        lines = [row for row in lines if row[1] != lines[0][1]]  # A header.
+        origin, header = lines[0]
+        if not re.search(rf'({_LABEL_COLUMN.pattern})\w*\W*$', header, re.IGNORECASE):
+            raise ValueError(f'{origin}: {header.strip()!r} does not end with a label.')
+        lines = [row for row in lines if row[1] != header]
     rows = []
     for origin, line in lines:
         match = form.fullmatch(line.strip())
@@ -106,7 +114,8 @@ def read_frame_list(
         if not match or min(numbers[:counts]) < 0:
             expected = 'FOLDER OFFSET FRAMES' if counts == 2 else 'FOLDER FRAMES'
             raise ValueError(f'{origin}: {line.strip()!r} is not {expected} LABEL.')
-        if re.search(rf'^[^"].*{_GAP}\d+$', match[1]):
+        delimited = set(match[1]) & set(match[2]) & set(_DELIMITERS)
+        if match[1][0] != '"' and (delimited or re.search(rf'{_GAP}\d+$', match[1])):
             raise ValueError(
                 f'{origin}: {match[1]!r} could be a folder or several columns. Quote it.'
             )

@@ -69,7 +69,10 @@ def _json(file: Path, read: Callable) -> list:
 
 def _diving48(folder: Path) -> Annotations:
     def entry(item: dict, origin: str) -> Entry:
-        return Entry(f'{item["vid_name"]}.mp4', [int(item['label'])], origin)
+        name, label = item['vid_name'], str(item['label']).removesuffix('.0')
+        if not (isinstance(name, str) and name.strip()):
+            raise ValueError(f'{origin} has no vid_name')
+        return Entry(f'{name.strip()}.mp4', [int(label)], origin)
 
     vocabulary = _find(folder, 'Diving48_vocab.json')
     return Annotations(
@@ -164,7 +167,7 @@ def _sthv1(folder: Path) -> Annotations:
         {
             split: [
                 Entry(row[1], row[2], origin)
-                for origin, row in rows(name, r'(\d+)\s*;\s*(.+)', 'ID;LABEL')
+                for origin, row in rows(name, r'(\d+) *[;,\t]\s*(.+)', 'ID;LABEL')
             ]
             for split, name in (('train', 'train'), ('val', 'validation'))
         },
@@ -187,6 +190,8 @@ def _kinetics_rows(file: Path) -> list[Entry]:
     rows, entries = csv.DictReader(read_lines(str(file)), skipinitialspace=True), []
     for row in rows:
         origin = f'{file}, line {rows.line_num}'
+        if not any(cell and str(cell).strip() for cell in row.values()):
+            continue
         try:
             start, end = int(row['time_start']), int(row['time_end'])
             label, name = row['label'].strip(), row['youtube_id'].strip()
@@ -195,6 +200,8 @@ def _kinetics_rows(file: Path) -> list[Entry]:
                 f'{origin}: expected the columns label, youtube_id, time_start and '
                 'time_end, under a header row and separated by commas.'
             ) from error
+        if not (label and name):
+            raise ValueError(f'{origin}: the label or the youtube_id is empty.')
         entries.append(Entry(f'{name}_{start:06}_{end:06}.mp4', label, origin))
     return entries
 

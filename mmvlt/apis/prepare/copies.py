@@ -14,7 +14,13 @@ from ...engine.files import replacing
 
 _FOLDER_FPS = 12  # Something-Something's.
 # Short groups of pictures, so that a sampled frame is never far from a key frame.
-_X264 = dict(preset='veryfast', tune='fastdecode', crf='21', g='12', bf='2')
+# Three of four frames are B-frames that nothing refers to, which the decoder skips.
+_X264 = {
+    'preset': 'veryfast',
+    'tune': 'fastdecode',
+    'crf': '21',
+    'x264-params': 'keyint=12:bframes=3:b-adapt=0:b-pyramid=none',
+}
 
 
 class Outcome(NamedTuple):

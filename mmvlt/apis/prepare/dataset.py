@@ -134,7 +134,7 @@ def _locate(
 ) -> tuple[dict[str, Path], dict[str, Outcome]]:
     """Find each video by its name, in any folder below ``root`` and in any format."""
     by_name = defaultdict(list)
-    for file in root.iterdir() if folders else videos_under(root):
+    for file in filter(Path.is_dir, root.iterdir()) if folders else videos_under(root):
         by_name[file.stem].append(file)
     found, problems = {}, {}
     for path in paths:
