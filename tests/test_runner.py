@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 import torch
 from builders import tiny_cfg
-from mmaction.datasets import DecordInit
 from mmengine import load
 from mmengine.hooks import Hook
 from mmengine.runner import CheckpointLoader, Runner
+
+from mmvlt import VideoInit
 
 
 class Killed(BaseException):
@@ -77,9 +78,9 @@ def test_a_test_opens_each_video_once_and_agrees_with_single_counts(
         )
 
     alone = torch.cat([test(3), test([8])], dim=1)
-    opened, stock = [], DecordInit.transform
+    opened, stock = [], VideoInit.transform
     monkeypatch.setattr(
-        DecordInit,
+        VideoInit,
         'transform',
         lambda self, r: opened.append(r['filename']) or stock(self, r),
     )

@@ -37,6 +37,7 @@ def stock_config(converted):
         {**SMALL, 'model.cls_head.num_classes': 4, 'model.backbone.pretrained2d': False}
     )
     for pipeline in cfg.test_pipeline, cfg.train_pipeline:
+        pipeline[0:3:2] = ours.test_pipeline[0:3:2]  # Decoders differ by a rounding.
         pipeline[3:] = [*ours.val_pipeline[3:-1], dict(type='PackActionInputs')]
     cfg.test_pipeline[3:-1] = ours.test_pipeline[3:-1]
     cfg.train_dataloader.dataset = dict(

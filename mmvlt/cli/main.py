@@ -14,6 +14,7 @@ from ..apis.convert import convert_file
 from ..apis.demo import run_demo
 from ..apis.launch import run_tool
 from ..apis.locate import find_config
+from . import prepare
 
 _STOCK_TOOLS = ('train', 'test')
 
@@ -70,6 +71,7 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument('--cfg-options', nargs='+', action=DictAction, help='KEY=VALUE')
     check.set_defaults(run=_check)
 
+    prepare.add_parser(commands)
     for tool in _STOCK_TOOLS:
         commands.add_parser(tool, help=f"run MMAction2's tools/{tool}.py")
     return parser

@@ -44,6 +44,12 @@ def use_data(cfg: dict, folder: Path, out: Path, notes: list[str]) -> dict[Path,
             test_mode=stage != 'train',
         )
         cfg[f'{stage}_pipeline'] = copy.deepcopy(loader['dataset']['pipeline'])
+    train = cfg['train_dataloader']
+    # A last batch of a video or two would upset the weights and batch norm's statistics
+    # just before each validation.
+    batches, rest = divmod(len(layout.splits['train'].rows), train.get('batch_size', 1))
+    if batches and 0 < rest < train['batch_size'] / 2:
+        train.setdefault('drop_last', True)
     if layout.classes:
         cfg['metainfo'] = dict(classes=layout.classes)
     for node in walk(cfg):

@@ -4,6 +4,7 @@ import copy
 from importlib.util import find_spec
 
 from ...config_tree import find_typed, type_name, walk
+from .decoding import use_own_decoder
 from .samplers import convert_sampler, sampler_index
 
 STAGES = ('train', 'val', 'test')
@@ -30,9 +31,8 @@ def convert_loader(cfg: dict, stage: str, counts: range, notes: list[str]) -> No
     datasets = datasets_in(loader)
     for dataset in datasets:
         _convert_pipeline(dataset, stage, counts, notes)
-        if type_name(dataset) == 'VideoDataset':
-            dataset['type'] = 'VideoListDataset'
-            dataset.pop('delimiter', None)  # It finds the separator by itself.
+        use_own_decoder(dataset, notes)
+        if type_name(dataset).endswith('ListDataset'):
             dataset.setdefault('num_classes', cfg['model']['cls_head']['num_classes'])
     cfg[f'{stage}_pipeline'] = copy.deepcopy(datasets[0]['pipeline'])
 

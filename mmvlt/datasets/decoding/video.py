@@ -11,6 +11,7 @@ import numpy as np
 
 from .container import Source, open_stream
 from .index import build_index
+from .packets import TELLS_FIELD_ORDER
 from .pictures import Upright
 from .selective import WrongIndexError, decode_selected
 
@@ -36,6 +37,10 @@ class Video:
         with open_stream(self._source) as (container, stream):
             self.fps = float(stream.average_rate or stream.guessed_rate or 25)
             self._index = build_index(self._source, container, stream)
+        if self._index is not None and not TELLS_FIELD_ORDER:
+            with closing(_decode_all(self._source)) as frames:
+                if getattr(next(frames, None), 'interlaced_frame', True):
+                    self._index = None
         self.count = (
             _decoded_count(self._source)
             if self._index is None
