@@ -1,7 +1,7 @@
 """Variable Length Training for MMAction2. Importing this registers its components."""
 
 from . import compat  # isort: skip  (first: it makes `mmaction.models` importable)
-from .apis import convert_config
+from .apis import Prediction, Predictor, convert_config, export_onnx, export_stock
 from .datasets import (
     RawframeListDataset,
     RepeatAugListDataset,
@@ -16,22 +16,41 @@ from .datasets import (
     temporal_pack_collate,
 )
 from .engine import AtomicCheckpointHook, MultiFrameTestLoop, MultiFrameValLoop
-from .evaluation import MultiFrameDeltaMetric, delta
-from .models import ConsistencyLoss, ResNetTPConv, SeparatedPoolingHead, VLTRecognizer
+from .evaluation import Cascade, MultiFrameDeltaMetric, Scores, delta, fit_cascade
+from .models import (
+    ConsistencyLoss,
+    FFNRecognizer,
+    InceptionI3D,
+    MutualNetRecognizer,
+    ResNetACTION,
+    ResNetMVF,
+    ResNetTPConv,
+    SeparatedPoolingHead,
+    VLTRecognizer,
+)
 from .svind import SVIndBackbone, each_clip, register_rule
 
 __all__ = [
     'AtomicCheckpointHook',
+    'Cascade',
     'ConsistencyLoss',
+    'FFNRecognizer',
+    'InceptionI3D',
     'MultiFrameDeltaMetric',
     'MultiFrameTestLoop',
     'MultiFrameValLoop',
+    'MutualNetRecognizer',
+    'Prediction',
+    'Predictor',
     'RawframeListDataset',
     'RepeatAugListDataset',
+    'ResNetACTION',
+    'ResNetMVF',
     'ResNetTPConv',
     'SVIndBackbone',
     'SampleSubvideos',
     'SampleTwiceFrames',
+    'Scores',
     'SeparatedPoolingHead',
     'UnreadableVideoError',
     'VLTRecognizer',
@@ -43,6 +62,9 @@ __all__ = [
     'count_frames',
     'delta',
     'each_clip',
+    'export_onnx',
+    'export_stock',
+    'fit_cascade',
     'read_frames',
     'register_rule',
     'temporal_pack_collate',

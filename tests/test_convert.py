@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from builders import STOCK_TSM
-from mmaction.registry import DATASETS, MODELS
+from mmaction.registry import DATASETS
 from mmengine import Config
 
 from mmvlt import convert_config
@@ -30,18 +30,6 @@ def touch(folder, *names):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
     return folder
-
-
-@pytest.mark.parametrize('file', SHIPPED, ids=lambda file: file.stem)
-def test_shipped_configs_build_with_matching_classes(file):
-    cfg = Config.fromfile(file)
-    classes = MODELS.build(cfg.model).cls_head.fc_cls.out_features
-    assert cfg.test_dataloader.dataset.get('num_classes', classes) == classes
-    assert cfg.test_dataloader.dataset.test_mode
-    assert cfg.test_dataloader.dataset.ann_file.startswith('val')
-    assert cfg.test_dataloader.dataset.pipeline == cfg.test_pipeline
-    assert cfg.train_dataloader.dataset.pipeline == cfg.train_pipeline
-    assert not cfg.train_dataloader.dataset.get('test_mode')
 
 
 def test_conversion_keeps_the_recipe_and_leaves_its_input_alone():

@@ -16,6 +16,10 @@ NETWORKS = {
     'tsm-r18': {},
     'tsm-r50': dict(depth=50),
     'tpconv-r18': dict(backbone='ResNetTPConv'),
+    'mvf-r18': dict(backbone='ResNetMVF'),
+    'mvf-r50': dict(backbone='ResNetMVF', depth=50, alpha=1 / 8, stages=(3, 4)),
+    'action-r18': dict(backbone='ResNetACTION'),
+    'action-r50': dict(backbone='ResNetACTION', depth=50),
 }
 WAYS = {'eval': [5, 1, 2], 'equal': [3, 3, 3], 'lockstep': [5, 1, 2]}
 

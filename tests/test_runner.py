@@ -101,6 +101,9 @@ def test_a_fixed_length_run_records_its_count(videos, tmp_path):
     report = json.loads((tmp_path / 'frames.json').read_text())
     assert report['trained_at'] == 16
     assert 'delta' not in report
+    # A frame of 32 px: the stem at 16 x 16, then two blocks at 8 x 8.
+    frame = 16**2 * 64 * 3 * 49 + 8**2 * (4 * 64 * 64 * 9 + 2 * 16 * 16 * 3)
+    assert report['gmacs']['6'] == pytest.approx(6 * frame / 1e9)
 
 
 def test_the_best_checkpoint_follows_the_mean_over_counts(videos, tmp_path):

@@ -7,6 +7,7 @@ from . import opencv  # isort: skip  (the others import mmcv, which imports cv2)
 from . import (
     color_jitter,
     cpu_amp,
+    cpu_distributed,
     drn,
     flip_labels,
     flow_flip,
@@ -24,6 +25,7 @@ for _fault in (
     safe_loading,
     torchvision_urls,
     cpu_amp,
+    cpu_distributed,
     color_jitter,
     flip_labels,
     pytorchvideo_import,

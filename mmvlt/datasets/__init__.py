@@ -1,18 +1,26 @@
 """Decoding, sampling, packing, and lists of videos."""
 
+from .batch_length import OneLengthBatchSampler, SampleBatchLength
 from .collate import temporal_pack_collate
 from .decoding import UnreadableVideoError, count_frames, read_frames
 from .rawframe_list_dataset import RawframeListDataset
 from .repeat_aug_dataset import RepeatAugListDataset
+from .transforms.background import SubtractBackground
 from .transforms.loading import VideoDecode, VideoInit, build_pipeline
+from .transforms.rgb_flow import RGBFlowDecode, RGBFlowFlip
 from .transforms.sampling import SampleSubvideos, SampleTwiceFrames
 from .video_list_dataset import VideoListDataset
 
 __all__ = [
+    'OneLengthBatchSampler',
+    'RGBFlowDecode',
+    'RGBFlowFlip',
     'RawframeListDataset',
     'RepeatAugListDataset',
+    'SampleBatchLength',
     'SampleSubvideos',
     'SampleTwiceFrames',
+    'SubtractBackground',
     'UnreadableVideoError',
     'VideoDecode',
     'VideoInit',

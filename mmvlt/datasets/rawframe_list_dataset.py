@@ -9,13 +9,14 @@ from mmaction.datasets import RawframeDataset
 from mmaction.registry import DATASETS
 from mmengine.fileio import exists
 
+from .batch_length import TakesBatchLength
 from .decoding import UnreadableVideoError
 from .skipping import SkipsUnreadable
 from .video_lists import class_indices, read_frame_list
 
 
 @DATASETS.register_module()
-class RawframeListDataset(SkipsUnreadable, RawframeDataset):
+class RawframeListDataset(TakesBatchLength, SkipsUnreadable, RawframeDataset):
     """A drop-in ``RawframeDataset`` that refuses a bad line and names it.
 
     Lines are ``FOLDER [OFFSET] FRAMES LABEL``. A folder listed with 0 frames is counted

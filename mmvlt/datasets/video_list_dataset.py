@@ -8,13 +8,14 @@ from mmaction.datasets import VideoDataset
 from mmaction.registry import DATASETS
 from mmengine.dataset import Compose
 
+from .batch_length import TakesBatchLength
 from .skipping import SkipsUnreadable
 from .transforms.loading import build_pipeline
 from .video_lists import class_indices, class_names, read_class_folders, read_list
 
 
 @DATASETS.register_module()
-class VideoListDataset(SkipsUnreadable, VideoDataset):
+class VideoListDataset(TakesBatchLength, SkipsUnreadable, VideoDataset):
     """A drop-in ``VideoDataset`` that refuses a bad line and names it.
 
     ``ann_file`` is a list of ``PATH LABEL`` lines, or a folder with a subfolder for

@@ -1,7 +1,7 @@
 """Write a file so that a kill leaves the old one or the new one, never a part."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,3 +17,14 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_all(contents: Mapping[Path, bytes], force: bool) -> None:
+    """Write every file, or unless forced none, if one exists with other content."""
+    for path, content in contents.items():
+        if not force and path.exists() and path.read_bytes() != content:
+            raise FileExistsError(f'{path} exists and differs. --force replaces it.')
+    for path, content in contents.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_bytes(content)

@@ -13,11 +13,13 @@ from mmengine.runner import Runner, TestLoop, ValLoop
 from ..config_tree import find_typed
 from ..datasets.transforms.sampling import frame_counts
 from ..evaluation import MultiFrameDeltaMetric
+from ..evaluation.cost import count_gmacs
+from ..models import VLTRecognizer
 from .files import replacing
 
 
 class _MultiFrame:
-    """Hand ``frames`` to the pipeline's sampler, and write ``frames.json``."""
+    """Hand ``frames`` to the pipeline's sampler, and write ``frames.json`` and scores."""
 
     runner: Runner
     evaluator: Any
@@ -49,14 +51,26 @@ class _MultiFrame:
         for metric in self._metrics:
             metric.check_counts(counts)
 
-    def _write_report(self, *folders: str) -> None:
+    def _write_report(self, *folders: str, **more: Any) -> None:
         if not (self._metrics and is_main_process()):
             return
-        report = dict(self._metrics[0].report)
+        report = {**self._metrics[0].report, **more}
+        model = getattr(self.runner.model, 'module', self.runner.model)
         fixed = find_typed(self.runner.cfg.get('train_dataloader'), 'SampleSubvideos')
-        if fixed and len(counts := frame_counts(fixed[0]['frames'])) == 1:
+        # MutualNet samples one count too, and trains on others.
+        if (
+            type(model) is VLTRecognizer
+            and fixed
+            and len(counts := frame_counts(fixed[0]['frames'])) == 1
+        ):
             report['trained_at'] = counts[0]
+        scores = self._metrics[0].scores
+        assert scores is not None
+        if model.cls_head.stock.average_clips != 'prob':
+            scores = scores.as_probabilities()
         for folder in folders:
+            with replacing(Path(folder, 'scores.npz')) as draft:
+                scores.save(draft)
             with replacing(Path(folder, 'frames.json')) as draft:
                 draft.write_text(json.dumps(report, indent=2) + '\n')
 
@@ -82,7 +96,14 @@ class MultiFrameTestLoop(_MultiFrame, TestLoop):
     test does not replace it.
     """
 
+    def run_iter(self, idx: int, data_batch: Any) -> None:
+        views = data_batch['data_samples'][0].subvideo_lengths
+        self._one_video = views, data_batch['inputs'].shape[1:]
+        super().run_iter(idx, data_batch)
+
     def run(self) -> dict:
         metrics = super().run()
-        self._write_report(self.runner.work_dir, self.runner.log_dir)
+        model = getattr(self.runner.model, 'module', self.runner.model)
+        gmacs = count_gmacs(model.svind, *self._one_video)
+        self._write_report(self.runner.work_dir, self.runner.log_dir, gmacs=gmacs)
         return metrics

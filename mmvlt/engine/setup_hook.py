@@ -9,6 +9,7 @@ from mmengine.runner import Runner, find_latest_checkpoint
 
 from ..config_tree import find_typed
 from ..datasets.transforms.sampling import frame_counts
+from ..models import VLTRecognizer
 from ..models.weights.pretrained import forget_weights
 from ..svind.counts import require_counts
 
@@ -28,14 +29,15 @@ class VLTSetupHook(Hook):
         if runner._load_from or (
             runner._resume and find_latest_checkpoint(runner.work_dir)
         ):
-            forget_weights(_model(runner).backbone)
-            forget_weights(_model(runner).cls_head.stock)
+            model = _model(runner)
+            forget_weights(model.backbone)
+            forget_weights(getattr(model.cls_head, 'stock', model.cls_head))
 
     def before_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any
     ) -> None:
         """A count that only a later batch or validation asks for is an error now."""
-        if self._counts_checked:
+        if self._counts_checked or not isinstance(_model(runner), VLTRecognizer):
             return
         samplers = find_typed(runner.cfg.get('train_dataloader'), 'SampleTwiceFrames')
         counts = [n for sampler in samplers for n in TRANSFORMS.build(sampler).frames]

@@ -12,6 +12,7 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 
 from .reference import Reference, check_reference, delta, load_reference
+from .scores import Scores
 from .table import format_table
 
 MEASURES = ('top1', 'top5', 'mean_class')
@@ -61,6 +62,7 @@ class MultiFrameDeltaMetric(BaseMetric):
         self.reference = None if reference is None else load_reference(reference)
         # The latest evaluation, in the form of frames.json.
         self.report: dict[str, Any] = {}
+        self.scores: Scores | None = None
 
     def check_counts(self, counts: Sequence[int]) -> None:
         if self.reference is not None:
@@ -88,8 +90,10 @@ class MultiFrameDeltaMetric(BaseMetric):
     def compute_metrics(self, results: list[dict]) -> dict[str, float]:
         labels = [result['label'][()] for result in results]
         table: dict[str, dict[str, float]] = {name: {} for name in self.measures}
-        for count in results[0]['scores']:
-            scores = np.stack([result['scores'][count] for result in results])
+        counts = list(results[0]['scores'])
+        by_count = np.array([[each['scores'][n] for each in results] for n in counts])
+        self.scores = Scores(np.array(counts), np.array(labels), by_count)
+        for count, scores in zip(counts, by_count, strict=True):
             for name, measure in self.measures.items():
                 table[name][str(count)] = 100 * float(measure(scores, labels))
         summary = {name: fmean(row.values()) for name, row in table.items()}

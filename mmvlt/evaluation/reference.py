@@ -22,7 +22,7 @@ def delta(accuracy: Mapping[Any, float], reference: Mapping[Any, float]) -> floa
     Both map a frame count to top-1 in percent. The mean runs over the counts of
     ``accuracy``.
     """
-    tested, fixed = _by_count(accuracy), _by_count(reference)
+    tested, fixed = top1_by_count(accuracy), top1_by_count(reference)
     check_reference(fixed, tested)
     return fmean(top1 - fixed[count] for count, top1 in tested.items())
 
@@ -39,7 +39,7 @@ def check_reference(reference: dict[int, float], counts: Iterable[int]) -> None:
         )
 
 
-def _by_count(top1: Mapping[Any, Any]) -> dict[int, float]:
+def top1_by_count(top1: Mapping[Any, Any]) -> dict[int, float]:
     try:
         parsed = {int(count): float(value) for count, value in top1.items()}
     except (AttributeError, TypeError, ValueError):
@@ -49,16 +49,16 @@ def _by_count(top1: Mapping[Any, Any]) -> dict[int, float]:
     return parsed
 
 
-def _read_run(path: str | PathLike) -> tuple[dict[int, float], int | None]:
-    """A run's top-1 by count, and the one count it was trained at, if it was."""
+def read_report(path: str | PathLike) -> dict[str, Any]:
+    """A ``frames.json``, given it or its folder. The keys of ``top1`` become numbers."""
     file = Path(path, 'frames.json') if Path(path).is_dir() else Path(path)
     try:
-        run = json.loads(file.read_bytes())
-        return _by_count(run['top1']), run.get('trained_at')
+        report = json.loads(file.read_bytes())
+        return {**report, 'top1': top1_by_count(report['top1'])}
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise ValueError(
-            f'The reference {str(path)!r} is neither a frames.json nor one of '
-            f'{list(PAPER_REFERENCES)}: {error!r}'
+            f'{str(path)!r} is neither a frames.json with top-1, as a test writes it, nor '
+            f'one of the references {list(PAPER_REFERENCES)}: {error!r}'
         ) from error
 
 
@@ -68,15 +68,16 @@ def load_reference(reference: Reference) -> dict[int, float]:
         return PAPER_REFERENCES[reference]
     if isinstance(reference, Mapping):
         figures = {
-            count: _read_run(value)[0].get(int(count))
+            count: read_report(value)['top1'].get(int(count))
             if isinstance(value, str | PathLike)
             else value
             for count, value in reference.items()
         }
-        return _by_count(figures)
+        return top1_by_count(figures)
     merged: dict[int, float] = {}
     for path in [reference] if isinstance(reference, str | PathLike) else reference:
-        top1, trained_at = _read_run(path)
+        report = read_report(path)
+        top1, trained_at = report['top1'], report.get('trained_at')
         # A fixed-length model is the reference at its own count only.
         own = {n: value for n, value in top1.items() if trained_at in (None, n)}
         if twice := sorted(own.keys() & merged.keys()):

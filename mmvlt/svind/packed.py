@@ -39,6 +39,9 @@ class PackedTensor(Tensor):
                 roots = [unpack(root) for root in tensors_in(args[0])]
             return func(roots[0] if len(roots) == 1 else roots, *args[1:], **kwargs)
         with torch._C.DisableTorchFunctionSubclass():
+            if isinstance(func, torch._ops.OpOverload):
+                # A dispatch mode, such as a profiler's, is repeating an inner call.
+                return func(*args, **kwargs)
             rule = function_rule(func)
             if rule is not None and args and isinstance(args[0], cls):
                 result = rule(*args, **kwargs)

@@ -77,6 +77,14 @@ class Timeline:
         """The subvideo that each frame belongs to."""
         return self.index(i for i, n in enumerate(self.lengths) for _ in range(n))
 
+    def select(self, frames: Tensor, subvideos: Iterable[int]) -> Tensor:
+        """These subvideos of ``[frames, C, H, W]``, end to end and channels-last."""
+        spans = (
+            range(self.starts[i], self.starts[i] + self.lengths[i]) for i in subvideos
+        )
+        index = self.index(frame for span in spans for frame in span)
+        return frames.movedim(1, -1).index_select(0, index).movedim(-1, 1)
+
     def mean(self, per_frame: Tensor) -> Tensor:
         """Average ``[frames, C]`` to ``[subvideos, C]``."""
         # Sums of half-precision values lose too much.

@@ -8,9 +8,11 @@ from mmengine.logging import print_log
 
 from ...config_tree import find_typed, type_name, walk
 from ...datasets.transforms.sampling import frame_counts
+from ...engine.files import write_all
+from ..methods import apply_method, trains_another_way, undo_method
 from .data import use_data
 from .evaluation import convert_evaluation, drop_reference
-from .model import convert_model, set_classes, usable_counts
+from .model import OWN_RECOGNIZERS, convert_model, set_classes, usable_counts
 from .pipelines import STAGES, convert_loader, first_pipeline, resize
 from .recipe import complete_recipe
 from .samplers import default_range
@@ -23,8 +25,8 @@ def convert_config(cfg: Config, frames: tuple[int, int] | None = None) -> Config
     Args:
         cfg: It is left as it is.
         frames: The shortest and the longest subvideo. By default a variable-length
-            config keeps its range. A stock one gets the paper's, or if it trains on
-            more than 16 frames, from half of its count to all of it.
+            config keeps its range and method. A stock one gets the paper's, or if it
+            trains on more than 16 frames, from half of its count to all of it.
     """
     notes: list[str] = []
     converted = _convert(cfg, frames, None, notes)
@@ -40,6 +42,7 @@ def convert_file(
     frames: tuple[int, int] | None = None,
     data: Path | None = None,
     size: int | None = None,
+    method: str | None = None,
     options: dict | None = None,
     force: bool = False,
 ) -> list[str]:
@@ -49,7 +52,7 @@ def convert_file(
     notes: list[str] = []
     stock = Config.fromfile(source)
     stock.merge_from_dict(options or {})
-    cfg = _convert(stock, frames, size, notes)
+    cfg = _convert(stock, frames, size, notes, keep_method=method is None)
     files = {}
     if data is not None:
         files = use_data(cfg, data, out, notes)
@@ -57,20 +60,20 @@ def convert_file(
     if size is not None or data is not None:
         for metric in find_typed(cfg, 'MultiFrameDeltaMetric'):
             drop_reference(metric, 'it is for other data or another size', notes)
+    if method is not None:
+        apply_method(cfg, method)
     notes = list(dict.fromkeys(notes))
     files[out] = config_text(cfg, [f'Converted from {source.name}.', *notes])
-    contents = {path: text.encode() for path, text in files.items()}
-    for path, content in contents.items():
-        if not force and path.exists() and path.read_bytes() != content:
-            raise FileExistsError(f'{path} exists and differs. --force replaces it.')
-    out.parent.mkdir(parents=True, exist_ok=True)
-    for path, content in contents.items():
-        path.write_bytes(content)
+    write_all({path: text.encode() for path, text in files.items()}, force)
     return notes
 
 
 def _convert(
-    source: Config, frames: tuple[int, int] | None, size: int | None, notes: list[str]
+    source: Config,
+    frames: tuple[int, int] | None,
+    size: int | None,
+    notes: list[str],
+    keep_method: bool = True,
 ) -> dict:
     everything = copy.deepcopy(source).to_dict()
     cfg = {key: value for key, value in everything.items() if key in RUNNER_KEYS}
@@ -84,10 +87,18 @@ def _convert(
     if 'backbone' not in cfg.get('model', {}):
         raise ValueError('This is no recognition config: it has no model.backbone.')
 
+    is_baseline = type_name(cfg['model']) in OWN_RECOGNIZERS and trains_another_way(cfg)
     convert_model(cfg['model'], notes)
     complete_recipe(cfg, notes)
     if size is not None:
         resize(cfg, size, notes)
+
+    if is_baseline:
+        if keep_method and frames is None:
+            _add_runtime(cfg)
+            return cfg
+        undo_method(cfg)
+        notes.append("The config's own training method is replaced.")
 
     own = default_range(first_pipeline(cfg))
     shortest, longest = frames or own

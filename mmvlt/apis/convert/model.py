@@ -7,7 +7,7 @@ from mmaction.registry import MODELS
 from mmengine.logging import MMLogger
 from mmengine.registry import DefaultScope
 
-from ...config_tree import find_typed, type_name
+from ...config_tree import find_typed, type_name, walk
 from ...models import VLTRecognizer
 from ...models.heads.separated_pooling_head import PAPER_CONSISTENCY
 from ...svind.counts import describe_counts, require_counts, working_counts
@@ -22,21 +22,22 @@ _REFUSED = {
     'RecognizerOmni': 'it is not one clip classifier, as cls_head.fc2d and '
     'cls_head.fc3d classify images and videos from separate loaders',
 }
-_LAYOUTS = {'Recognizer2D': 'NCHW', 'Recognizer3D': 'NCTHW'}
+OWN_RECOGNIZERS = ('VLTRecognizer', 'FFNRecognizer', 'MutualNetRecognizer')
+LAYOUTS = {'Recognizer2D': 'NCHW', 'Recognizer3D': 'NCTHW'}
 
 
 def convert_model(model: dict, notes: list[str]) -> None:
     for part in find_typed(model, *_REFUSED):
         name = type_name(part)
         raise ValueError(f'{name} cannot take variable lengths: {_REFUSED[name]}.')
-    if type_name(model) == 'VLTRecognizer':
+    if type_name(model) in OWN_RECOGNIZERS:
         return
-    if type_name(model) not in _LAYOUTS or not model.get('cls_head'):
+    if type_name(model) not in LAYOUTS or not model.get('cls_head'):
         raise ValueError(
             f'The model is a {type_name(model)}. Only a Recognizer2D or Recognizer3D with '
             'a cls_head classifies one clip of frames, and can be converted.'
         )
-    layout = _LAYOUTS[type_name(model)]
+    layout = LAYOUTS[type_name(model)]
     model['type'] = 'VLTRecognizer'
     model['data_preprocessor'] = {
         **(model.get('data_preprocessor') or {}),
@@ -72,14 +73,23 @@ def set_classes(model: dict, notes: list[str]) -> None:
         )
 
 
+def without_downloads(model: dict) -> dict:
+    """A copy of the config that names no pretrained weights."""
+    model = copy.deepcopy(model)
+    for part in walk(model):
+        if find_typed(part.get('init_cfg'), 'Pretrained'):
+            part['init_cfg'] = None
+        part.update({key: None for key in ('pretrained', 'channel_map') if key in part})
+    if type_name(model['backbone']).startswith(('timm.', 'torchvision.')):
+        for argument in ('pretrained', 'weights'):
+            model['backbone'].pop(argument, None)
+    return model
+
+
 def build_untrained(model: dict) -> VLTRecognizer:
     """The model, with no download and no log."""
-    model = copy.deepcopy(model)
+    model = without_downloads(model)
     backbone = model['backbone']
-    library = type_name(backbone).partition('.')[0]
-    if library in ('timm', 'torchvision'):
-        for argument in ('pretrained', 'weights'):
-            backbone.pop(argument, None)
     logger = MMLogger.get_current_instance()
     silent, logger.disabled = logger.disabled, True
     try:

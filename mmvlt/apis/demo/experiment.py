@@ -11,6 +11,7 @@ from mmengine.runner import Runner
 from ...config_tree import find_typed
 from ...evaluation.table import format_table
 from ..locate import shipped
+from ..report.plots import Curve, plot_curves
 from .videos import MOTIONS, write_videos
 
 _MODELS = {'fixed at 16': 'tpconv_demo', 'VLT 4-16': 'tpconv-vlt_demo'}
@@ -46,24 +47,10 @@ def run_demo(out: Path) -> dict[str, dict[str, float]]:
         runner.test()
         top1[label] = json.loads((out / name / 'frames.json').read_text())['top1']
     plot = out / 'demo.png'
-    _plot(top1, plot)
+    curves = {k: Curve([*map(int, row)], [*row.values()]) for k, row in top1.items()}
+    curves['chance'] = Curve([4, 16], [100 / len(MOTIONS)] * 2, style=':')
+    title = 'Along which axis, and how far? (synthetic videos)'
+    plot_curves(curves, 'frames at test time', plot, title)
     print(f'\nTop-1 (%) on held-out videos:\n{format_table(top1)}\n')
     print(f'The plot is {plot}. That took {time.monotonic() - started:.0f} s.')
     return top1
-
-
-def _plot(top1: dict[str, dict[str, float]], file: Path) -> None:
-    from matplotlib.figure import Figure  # Needs no display, unlike pyplot.
-
-    figure = Figure(figsize=(6, 3.6), layout='constrained')
-    axes = figure.subplots()
-    for label, row in top1.items():
-        counts = [int(count) for count in row]
-        axes.plot(counts, list(row.values()), marker='o', label=label)
-    axes.axhline(100 / len(MOTIONS), color='gray', linestyle=':', label='chance')
-    axes.set(
-        xlabel='frames at test time', ylabel='top-1 (%)', ylim=(0, 104), xticks=counts
-    )
-    axes.set_title('Along which axis, and how far? (synthetic videos)')
-    axes.legend(loc='lower right')
-    figure.savefig(file, dpi=130)

@@ -17,12 +17,31 @@ _RADIUS = 5
 _FRAMES = (32, 48)
 
 
-def _draw(centres: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    """Discs on a dark ground that wraps around, so that a position tells nothing."""
-    grid = np.stack(np.meshgrid(np.arange(SIDE), np.arange(SIDE)), axis=-1)
-    offsets = (grid[:, :, None] - centres + SIDE / 2) % SIDE - SIDE / 2
-    nearest = np.linalg.norm(offsets, axis=-1).min(axis=-1, keepdims=True)
-    return (colour * np.clip(_RADIUS - nearest, 0, 1)).astype(np.uint8)
+def write_discs(
+    file: Path,
+    centres: np.ndarray,
+    radius: float,
+    colour: np.ndarray,
+    ground: np.ndarray,
+) -> None:
+    """Film discs at ``centres`` ``[frames, discs, 2]`` on a square ``ground``.
+
+    The ground wraps around, so that a position tells nothing.
+    """
+    side = len(ground)
+    # [frames, discs, axes, side]
+    squares = ((np.arange(side) - centres[..., None] + side / 2) % side - side / 2) ** 2
+    nearest = (squares[:, :, 0, None] + squares[:, :, 1, :, None]).min(axis=1) ** 0.5
+    cover = np.clip(radius - nearest, 0, 1)[..., None]
+    file.parent.mkdir(parents=True, exist_ok=True)
+    writer = cv2.VideoWriter(
+        str(file), cv2.VideoWriter.fourcc(*'mp4v'), 24, (side, side)
+    )
+    if not writer.isOpened():
+        raise OSError(f'{file} cannot be written.')
+    for frame in (cover * colour + (1 - cover) * ground).astype(np.uint8):
+        writer.write(frame)
+    writer.release()
 
 
 def write_video(file: Path, motion: str, rng: np.random.Generator) -> None:
@@ -31,14 +50,10 @@ def write_video(file: Path, motion: str, rng: np.random.Generator) -> None:
     colour = rng.uniform(200, 255, 3)
     axis, distance = MOTIONS[motion]
     travel = np.multiply(axis, distance * rng.uniform(0.9, 1.1) * rng.choice([-1, 1]))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    codec = cv2.VideoWriter.fourcc(*'mp4v')
-    writer = cv2.VideoWriter(str(file), codec, 24, (SIDE, SIDE))
-    if not writer.isOpened():
-        raise OSError(f'{file} cannot be written.')
-    for time in np.linspace(0, 1, rng.integers(*_FRAMES)):
-        writer.write(_draw(start + time * travel, colour))
-    writer.release()
+    times = np.linspace(0, 1, rng.integers(*_FRAMES))[:, None, None]
+    write_discs(
+        file, start + times * travel, _RADIUS, colour, np.zeros((SIDE, SIDE, 3))
+    )
 
 
 def write_videos(folder: Path, per_class: dict[str, int], seed: int = 0) -> None:

@@ -38,8 +38,9 @@ class Video:
             self.fps = float(stream.average_rate or stream.guessed_rate or 25)
             self._index = build_index(self._source, container, stream)
         if self._index is not None and not TELLS_FIELD_ORDER:
-            with closing(_decode_all(self._source)) as frames:
-                if getattr(next(frames, None), 'interlaced_frame', True):
+            with open_stream(self._source) as (container, stream):
+                first = next(container.decode(stream), None)
+                if first is None or first.interlaced_frame:
                     self._index = None
         self.count = (
             _decoded_count(self._source)

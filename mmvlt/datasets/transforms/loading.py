@@ -41,6 +41,8 @@ class VideoInit(BaseTransform):
                     f'Expected uint8 frames [T, H, W, 3], not {array.dtype} '
                     f'{list(array.shape)}.'
                 )
+            if not array.size:
+                raise ValueError(f'The array {list(array.shape)} holds no frames.')
             defaults = dict(start_index=0, modality='RGB')
             return {**defaults, **results, 'array': array, 'total_frames': len(array)}
         video = self._open(os.fspath(results['filename']))

@@ -32,6 +32,7 @@ class TimelinePreprocessor(ActionDataPreprocessor):
             arguments['type'] = cls.__name__
         return MODELS.build(arguments)
 
+    @torch.compiler.disable  # As the recognizer's.
     def forward(self, data: dict, training: bool = False) -> dict:
         if 'lengths' not in data:  # `inference_recognizer` bypasses our collate.
             samples = zip(data['inputs'], data['data_samples'], strict=True)

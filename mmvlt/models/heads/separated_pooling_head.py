@@ -79,17 +79,18 @@ class SeparatedPoolingHead(BaseModule):
 
     def loss(
         self,
+        logits: Tensor,
         features: Any,
-        data_samples: list[ActionDataSample],
         restore: Tensor,
+        data_samples: list[ActionDataSample],
         consistency_scale: float = 1.0,
     ) -> dict[str, Tensor]:
         """Equation 7.
 
-        ``restore`` indexes the subvideos of ``features`` in the order of the samples.
+        ``logits`` are in the order of the samples, and ``restore`` indexes ``features``
+        in that order.
         ``consistency_scale`` multiplies α.
         """
-        logits = self(features).index_select(0, restore)
         labels = torch.stack([sample.gt_label for sample in data_samples])
         if labels.shape[1] == 1:  # Class indices; otherwise [B, classes].
             labels = labels.squeeze(1)

@@ -4,7 +4,23 @@ import torch
 import torch.nn.functional as F
 from mmaction.models import BaseWeightedLoss
 from mmaction.registry import MODELS
+from mmengine import dist
 from torch import Tensor
+
+
+def _from_all_ranks(own: Tensor) -> Tensor:
+    """The rows of every rank, so that the loss does not depend on how they are spread.
+
+    Each rank then has the whole loss, and the whole gradient of its own rows. DDP
+    averages over ranks where this needs a sum, so that gradient is scaled up.
+    """
+    ranks = dist.get_world_size()
+    if ranks == 1:
+        return own
+    parts = dist.all_gather(own.detach().contiguous())
+    if own.requires_grad:
+        parts[dist.get_rank()] = own.detach() + ranks * (own - own.detach())
+    return torch.cat(parts)
 
 
 @MODELS.register_module()
@@ -13,6 +29,7 @@ class ConsistencyLoss(BaseWeightedLoss):
 
     Call it with the projections of the first and of the second subvideos, each
     ``[B, C]``, and the labels: ``[B]`` class indices or ``[B, classes]`` soft labels.
+    In distributed training it spans the batches of all ranks, which must be of one size.
 
     Args:
         loss_weight: The paper's α.
@@ -29,7 +46,11 @@ class ConsistencyLoss(BaseWeightedLoss):
         # Dividing by τ magnifies rounding, so half precision is not used here.
         dtype = torch.promote_types(first.dtype, torch.float32)
         with torch.autocast(first.device.type, enabled=False):
-            first, second = (F.normalize(z.to(dtype), dim=1) for z in (first, second))
+            first, second = (
+                _from_all_ranks(F.normalize(z.to(dtype), dim=1))
+                for z in (first, second)
+            )
+            labels = _from_all_ranks(labels if labels.ndim == 1 else labels.to(dtype))
             logits = first @ second.T / self.temperature  # [B, B]
             if labels.ndim == 1:
                 kinship = (labels[:, None] == labels).to(dtype)

@@ -13,13 +13,14 @@ from mmengine.logging import MessageHub
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from ...svind import PackedTensor, SVIndBackbone, Timeline, pack
+from ...svind import SVIndBackbone, Timeline, pack
 from ..data_preprocessors.timeline_preprocessor import TimelinePreprocessor
 from ..heads.separated_pooling_head import SeparatedPoolingHead
 from ..weights.checkpoints import fit_checkpoint
 from ..weights.pretrained import init_backbone, names_weights
 from .allocator import keep_freed_memory
 from .image_backbones import image_features
+from .joined import cut_in_proportion
 
 SCRATCH_RAMP = (0.5, 0.75)
 
@@ -38,6 +39,10 @@ class VLTRecognizer(BaseRecognizer):
             starts from scratch, which a constant α would hold at chance.
         frames_per_pass: Testing splits a batch into passes of about this many frames,
             so that its memory does not grow with the counts and views.
+        isolate: ``False`` is the paper's ablation, which gives up the guarantee: in
+            training, the backbone takes a video's subvideos for one clip.
+        reuse_memory: On a CPU, have the process keep freed memory. That is much faster,
+            and raises its peak memory.
     """
 
     def __init__(
@@ -48,6 +53,8 @@ class VLTRecognizer(BaseRecognizer):
         data_preprocessor: dict | None = None,
         consistency_ramp: Sequence[float] | str | None = 'auto',
         frames_per_pass: int = 128,
+        isolate: bool = True,
+        reuse_memory: bool = True,
         **kwargs: Any,
     ) -> None:
         if consistency_ramp not in ('auto', None) and not (
@@ -72,20 +79,23 @@ class VLTRecognizer(BaseRecognizer):
             )
         self.consistency_ramp = consistency_ramp
         self.frames_per_pass = frames_per_pass
+        self.isolate = isolate
+        self.reuse_memory = reuse_memory
         self._has_trained_weights = False
-        self._built_pretrained = self.backbone_from in ('timm', 'torchvision') and bool(
+        # timm and torchvision load their weights as they build.
+        self._comes_initialised = self.backbone_from in ('timm', 'torchvision')
+        self._built_trained = bool(
             backbone.get('pretrained') or backbone.get('weights')
+        )
+        extract = partial(
+            image_features, self.backbone_from, getattr(self, 'feature_shape', None)
         )
         # Not a child, which would list each parameter under a second name.
         self.__dict__['svind'] = SVIndBackbone(
             self.backbone,
             getattr(self, 'neck', None),
             format_shape=self.data_preprocessor.format_shape,
-            extract=None
-            if self.backbone_from == 'mmaction2'
-            else partial(
-                image_features, self.backbone_from, getattr(self, 'feature_shape', None)
-            ),
+            extract=None if self.backbone_from == 'mmaction2' else extract,
         )
         # `frozen_stages` acts in `train()`, and DDP must see it when it wraps the model.
         self.train()
@@ -93,16 +103,21 @@ class VLTRecognizer(BaseRecognizer):
     def init_weights(self) -> None:
         if self.is_init:
             return
-        self._has_trained_weights |= self._built_pretrained or names_weights(
-            self.backbone
-        )
-        if self.backbone_from not in (
-            'timm',
-            'torchvision',
-        ):  # Built with their weights.
+        if self._comes_initialised:
+            self._has_trained_weights |= self._built_trained
+        else:
+            self._has_trained_weights |= names_weights(self.backbone)
             init_backbone(self.backbone)
         self.backbone.is_init = True
         BaseModel.init_weights(self)
+
+    def network_for(self, length: int) -> SVIndBackbone:
+        """The network that takes subvideos of this length."""
+        return self.svind
+
+    def plain_network(self, length: int) -> SVIndBackbone:
+        """That network in the stock backbone's own layers."""
+        return self.svind
 
     def extract_feat(
         self, inputs: Tensor, lengths: Sequence[int] | None = None, **kwargs: Any
@@ -119,51 +134,79 @@ class VLTRecognizer(BaseRecognizer):
             inputs = inputs.flatten(0, -5).transpose(1, 2)
         return inputs.flatten(0, 1), [inputs.shape[1]] * len(inputs)
 
-    def _sort(
-        self, frames: Tensor, lengths: Sequence[int]
-    ) -> tuple[PackedTensor, list[int], Tensor]:
-        """Pack subvideos in order of length, so that equal ones run as one batch.
+    def _features(
+        self, frames: Tensor, lengths: Sequence[int], samples: list | None = None
+    ) -> tuple[Any, Tensor, dict]:
+        """Run subvideos in order of length, so that equal ones form one batch.
 
-        Also returns their order, and the index that restores the given one.
+        Returns their features, the index that restores the given order, and with a
+        sample for each subvideo the neck's losses.
         """
-        self.svind.check(frames, lengths)
-        if frames.device.type == 'cpu':
+        network = self.network_for(lengths[0])
+        network.check(frames, lengths)
+        if self.reuse_memory and frames.device.type == 'cpu':
             keep_freed_memory()
         given = Timeline(lengths, frames.device)
         order = sorted(range(len(given)), key=lengths.__getitem__)
         timeline = given.with_lengths(lengths[i] for i in order)
         if timeline is not given:
-            spans = (
-                range(given.starts[i], given.starts[i] + lengths[i]) for i in order
-            )
-            index = given.index(frame for span in spans for frame in span)
-            frames = frames.movedim(1, -1).index_select(0, index).movedim(-1, 1)
+            frames = given.select(frames, order)
+        features, losses = network.run(
+            pack(frames, timeline), samples and [samples[i] for i in order]
+        )
         restore = given.index(sorted(range(len(given)), key=order.__getitem__))
-        return pack(frames, timeline), order, restore
+        return features, restore, losses
+
+    def logits(self, frames: Tensor, lengths: Sequence[int]) -> Tensor:
+        """Map a timeline ``[frames, C, H, W]`` to ``[subvideos, classes]``."""
+        features, restore, _ = self._features(frames, lengths)
+        return self.cls_head(features).index_select(0, restore)
+
+    # Lengths are Python numbers, on which torch.compile would specialise at each split.
+    @torch.compiler.disable
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        return super().forward(*args, **kwargs)
 
     def _forward(
         self, inputs: Tensor, lengths: Sequence[int] | None = None, **kwargs: Any
     ) -> Tensor:
-        frames, _, restore = self._sort(*self._as_timeline(inputs, lengths))
-        return self.cls_head(self.svind.run(frames)[0]).index_select(0, restore)
+        return self.logits(*self._as_timeline(inputs, lengths))
 
     def forward_clips(self, clips: Sequence[Tensor]) -> Tensor:
         """Map normalised clips ``[T_i, C, H, W]`` to logits ``[len(clips), classes]``."""
         if not clips or any(c.ndim != 4 or not c.is_floating_point() for c in clips):
             got = [(tuple(clip.shape), clip.dtype) for clip in clips]
             raise ValueError(f'Expected float clips [T, C, H, W], but got {got}.')
-        return self._forward(torch.cat(list(clips)), [len(clip) for clip in clips])
+        return self.logits(torch.cat(list(clips)), [len(clip) for clip in clips])
 
     def loss(  # type: ignore[override]
         self, inputs: Tensor, data_samples: list[ActionDataSample], lengths: list[int]
     ) -> dict[str, Tensor]:
-        frames, order, restore = self._sort(inputs, lengths)
-        per_video = len(lengths) // len(data_samples)
-        features, neck_losses = self.svind.run(
-            frames, [data_samples[i // per_video] for i in order]
-        )
+        return self.supervised(inputs, data_samples, lengths)[0]
+
+    def supervised(
+        self, frames: Tensor, samples: list[ActionDataSample], lengths: list[int]
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """The losses of one pass, and its logits."""
+        per_video = len(lengths) // len(samples)
+        if self.isolate:
+            each = [sample for sample in samples for _ in range(per_video)]
+            features, restore, losses = self._features(frames, lengths, each)
+        else:
+            joined = [
+                sum(lengths[i : i + per_video])
+                for i in range(0, len(lengths), per_video)
+            ]
+            self.svind.check(frames, joined)
+            clips = pack(frames, Timeline(joined, frames.device))
+            features, losses = self.svind.run(clips, samples)
+            features = cut_in_proportion(features, lengths)
+            restore = torch.arange(len(lengths), device=frames.device)
+        logits = self.cls_head(features).index_select(0, restore)
         scale = self._consistency_scale()
-        return self.cls_head.loss(features, data_samples, restore, scale) | neck_losses
+        return self.cls_head.loss(
+            logits, features, restore, samples, scale
+        ) | losses, logits
 
     def predict(  # type: ignore[override]
         self, inputs: Tensor, data_samples: list[ActionDataSample], lengths: list[int]
@@ -175,7 +218,7 @@ class VLTRecognizer(BaseRecognizer):
         """
         passes = list(_split_passes(lengths, self.frames_per_pass))
         chunks = inputs.split([sum(each) for each in passes])
-        logits = torch.cat(list(map(self._forward, chunks, passes)))
+        logits = torch.cat(list(map(self.logits, chunks, passes)))
         per_video = logits.split([len(each.subvideo_lengths) for each in data_samples])
         for sample, video_logits in zip(data_samples, per_video, strict=True):
             views: dict[int, list[Tensor]] = {}

@@ -3,6 +3,7 @@
 from mmengine.logging import print_log
 from torch import Tensor
 
+from .inception import rename_port_checkpoint
 from .matching import misfits, require_fit
 
 _CLASSIFIERS = ('cls_head.', 'neck.aux_head.fc.')
@@ -17,6 +18,7 @@ def fit_checkpoint(
         starts = tuple(prefix + name for name in names)
         return {key: value for key, value in weights.items() if key.startswith(starts)}
 
+    rename_port_checkpoint(given, prefix)
     # Stock TPN adds this copy of its classifier once it has validated.
     for key in part(given, 'cls_head.new_cls.'):
         del given[key]

@@ -8,6 +8,7 @@ from mmengine.model import BaseModule
 from torch import nn
 
 from ...config_tree import find_typed
+from ..backbones.inception_i3d import InceptionI3D
 from . import sources  # noqa: F401
 from .audit import audited
 from .resnets import load_resnet
@@ -41,6 +42,9 @@ def init_backbone(backbone: Any) -> None:
     """Initialise a backbone, and load all of the weights that it names."""
     if not names_weights(backbone):
         forget_weights(backbone)
+    if isinstance(backbone, InceptionI3D):  # It checks the fit by name.
+        backbone.init_weights()
+        return
     source = getattr(backbone, 'pretrained', None)
     inflates = isinstance(backbone, ResNet3d) and backbone.pretrained2d
     with audited(backbone):

@@ -1,0 +1,248 @@
+"""A training step against stock MMAction2's, on the same number of frames and clips.
+
+python benchmarks/steps.py [CASE ...] [--out FILE]
+"""
+
+import argparse
+import copy
+import logging
+import random
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from sides import interleave, save
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+import mmvlt  # isort: skip  (it makes the next imports work)
+from mmaction.registry import MODELS
+from mmaction.structures import ActionDataSample
+from mmengine import Config
+from mmengine.device import get_device
+from mmengine.logging import MMLogger
+from mmengine.model import revert_sync_batchnorm
+from mmengine.optim import build_optim_wrapper
+from mmengine.registry import init_default_scope
+
+from mmvlt.apis.convert.model import convert_model
+from mmvlt.apis.locate import find_config
+from mmvlt.models.backbones.resnet_tpconv import TemporalPartialConv
+from mmvlt.models.recognizers.allocator import keep_freed_memory
+from mmvlt.models.weights.pretrained import forget_weights, init_backbone
+
+TSM = 'tsm_imagenet-pretrained-r50_8xb16-1x1x8-50e_kinetics400-rgb'
+R18 = {'backbone.depth': 18, 'cls_head.in_channels': 512}
+TPCONV = {**R18, 'backbone': dict(_delete_=True, type='ResNetTPConv')}
+
+
+class Case(NamedTuple):
+    config: str
+    options: dict
+    batch: int = 4
+    counts: range = range(4, 17)
+    side: int = 224
+    amp: bool = False
+
+
+def _volume(config: str, counts: range = range(8, 17), **options: int) -> Case:
+    return Case(
+        config, {f'backbone.{k}': v for k, v in options.items()}, 4, counts, 112
+    )
+
+
+CASES = {
+    'tsm-r18': Case(TSM, R18),
+    'tsm-r50': Case(TSM, {}, batch=2),
+    'tsm-r18-amp': Case(TSM, R18, amp=True),
+    'tsm-r50-amp': Case(TSM, {}, batch=2, amp=True),
+    'tpconv-r18': Case(TSM, TPCONV),
+    'i3d': _volume(
+        'i3d_imagenet-pretrained-r50_8xb8-32x2x1-100e_kinetics400-rgb', range(16, 33)
+    ),
+    'slowonly': _volume('slowonly_r50_8xb16-8x8x1-256e_kinetics400-rgb', range(4, 17)),
+    'r2plus1d': _volume('r2plus1d_r34_8xb8-8x8x1-180e_kinetics400-rgb'),
+    'csn': _volume(
+        'ircsn_ig65m-pretrained-r50-bnfrozen_8xb12-32x2x1-58e_kinetics400-rgb'
+    ),
+    'x3d': _volume('x3d_s_13x6x1_facebook-kinetics400-rgb'),
+    'slowfast': _volume(
+        'slowfast_r50_8xb8-8x8x1-256e_kinetics400-rgb', range(16, 33, 4)
+    ),
+    # Not tuned on.
+    'tsm-r18-small': Case(TSM, R18, batch=2, side=160),
+    'tsm-r18-large': Case(TSM, R18, batch=32, counts=range(8, 65), side=56),
+}
+
+
+def _model_cfg(case: Case) -> dict:
+    cfg = Config(Config.fromfile(find_config(case.config)).to_dict()['model'])
+    cfg.merge_from_dict(copy.deepcopy(case.options))
+    return cfg.to_dict()
+
+
+def _build(cfg: dict) -> nn.Module:
+    model = revert_sync_batchnorm(MODELS.build(cfg)).to(get_device())
+    forget_weights(model)
+    init_backbone(model.backbone)
+    model.train()
+    return model
+
+
+def _stepper(model: nn.Module, amp: bool, batch: Callable[[], dict]) -> Callable:
+    optimizer = dict(type='SGD', lr=1e-5, momentum=0.9, weight_decay=1e-4)
+    kind = 'AmpOptimWrapper' if amp else 'OptimWrapper'
+    wrapper = build_optim_wrapper(model, dict(type=kind, optimizer=optimizer))
+    return lambda: model.train_step(batch(), wrapper)
+
+
+def _frames(case: Case) -> Tensor:
+    """uint8 ``[batch, frames, 3, H, W]``, laid out as the pipelines leave it."""
+    shape = (case.batch, case.counts[0] + case.counts[-1], case.side, case.side, 3)
+    return torch.randint(256, shape, dtype=torch.uint8).movedim(-1, 2)
+
+
+def _labelled(label: int, **fields: object) -> ActionDataSample:
+    return ActionDataSample(**fields).set_gt_label(label)
+
+
+def ours(case: Case) -> Callable:
+    cfg, frames, rng = _model_cfg(case), _frames(case), random.Random(0)
+    convert_model(cfg, [])
+
+    def batch() -> dict:
+        firsts = [rng.choice(case.counts) for _ in frames]  # A new split at each step.
+        return mmvlt.temporal_pack_collate(
+            [
+                dict(
+                    inputs=x,
+                    data_samples=_labelled(i, subvideo_lengths=[n, len(x) - n]),
+                )
+                for i, (x, n) in enumerate(zip(frames, firsts, strict=True))
+            ]
+        )
+
+    return _stepper(_build(cfg), case.amp, batch)
+
+
+def stock(case: Case, tuned_allocator: bool = False) -> Callable:
+    """Twice the clips at the mean length, or for TP-Conv the paper's packed pairs."""
+    cfg, frames = _model_cfg(case), _frames(case)
+    paired = cfg['backbone']['type'] == 'ResNetTPConv'
+    clips = frames if paired else frames.unflatten(1, (2, -1)).flatten(0, 1)
+    if cfg['type'] == 'Recognizer3D':
+        clips = clips.transpose(1, 2)[:, None]
+    else:
+        cfg['backbone']['num_segments'] = cfg['cls_head']['num_segments'] = clips.shape[
+            1
+        ]
+    if tuned_allocator:
+        keep_freed_memory()
+    model, firsts, rng = _build(cfg), [], random.Random(0)
+    if paired:
+        _insert_and_remove(model, firsts)
+
+    def batch() -> dict:
+        firsts[:] = [rng.choice(case.counts) for _ in clips]
+        return dict(
+            inputs=list(clips), data_samples=list(map(_labelled, range(len(clips))))
+        )
+
+    return _stepper(model, case.amp, batch)
+
+
+def _insert_and_remove(model: nn.Module, firsts: list[int]) -> None:
+    """The paper's way: a zero frame at each junction, convolve, and drop it."""
+
+    def forward(layer: TemporalPartialConv, x: Tensor) -> Tensor:
+        channels = layer.temporal.in_channels
+        part, rest = x.split([channels, x.shape[1] - channels], 1)
+        pairs = zip(part.unflatten(0, (len(firsts), -1)), firsts, strict=True)
+        spaced = [torch.cat([v[:n], torch.zeros_like(v[:1]), v[n:]]) for v, n in pairs]
+        mixed = layer.temporal(torch.stack(spaced).transpose(1, 2)).transpose(1, 2)
+        real = [
+            side
+            for v, n in zip(mixed, firsts, strict=True)
+            for side in (v[:n], v[n + 1 :])
+        ]
+        return layer.net(torch.cat([torch.cat(real), rest], 1))
+
+    for layer in model.modules():
+        if isinstance(layer, TemporalPartialConv):
+            layer.forward = forward.__get__(layer)
+
+
+def arithmetic(case: Case) -> float:
+    """Floating-point operations of the stock step's convolutions and products."""
+    cfg, frames = _model_cfg(case), _frames(case)
+    clips = frames.unflatten(1, (2, -1)).flatten(0, 1).to('meta', torch.float32)
+    if cfg['type'] == 'Recognizer3D':
+        clips = clips.transpose(1, 2).contiguous()
+    else:
+        cfg['backbone']['num_segments'], clips = (
+            clips.shape[1],
+            clips.flatten(0, 1).contiguous(),
+        )
+    backbone = revert_sync_batchnorm(MODELS.build(cfg['backbone'])).to('meta')
+    with FlopCounterMode(display=False) as counter:
+        backbone(clips)
+    return 3.0 * counter.get_total_flops()  # The backward pass costs twice the forward.
+
+
+def peak(amp: bool) -> Callable:
+    """A large convolution, which is as close as torch gets to the machine's peak."""
+    dtype, device = torch.bfloat16 if amp else torch.float32, get_device()
+    x = torch.randn(16, 256, 56, 56).to(
+        device, dtype, memory_format=torch.channels_last
+    )
+    weight = torch.randn(256, 256, 3, 3).to(device, dtype)
+    keep_freed_memory()
+    return lambda: torch.conv2d(x, weight)
+
+
+_PEAK_OPERATIONS = 2 * 16 * 54 * 54 * 256 * 256 * 9
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('cases', nargs='*', default=list(CASES), help=', '.join(CASES))
+    parser.add_argument('--rounds', type=int, default=3)
+    parser.add_argument('--out', type=Path)
+    args = parser.parse_args()
+    init_default_scope('mmaction')
+    MMLogger.get_current_instance().setLevel(logging.ERROR)
+    results = {}
+    for name in args.cases:
+        case = CASES[name]
+        sides = {'mmvlt': (ours, (case,)), 'stock': (stock, (case,))}
+        if name.startswith(('tsm', 'tpconv')) and not case.amp:
+            sides['stock, our allocator'] = (stock, (case, True))
+        if case.amp:  # Stock refuses --amp on a CPU, so there its best is float32.
+            sides['stock'] = (stock, (case._replace(amp=get_device() != 'cpu'),))
+            sides['stock, amp mended'] = (stock, (case,))
+        sides['peak'] = (peak, (case.amp,))
+        results[name] = row = interleave(sides, args.rounds)
+        row['peak_gflops'] = round(
+            _PEAK_OPERATIONS / min(row.pop('peak')['seconds']) / 1e9
+        )
+        own = row['mmvlt']
+        ratios = {
+            side: f'{row[side]["median"] / own["median"]:.2f}x'
+            for side in sides
+            if side.startswith('stock')
+        }
+        memory = own['peak_mb'] / row['stock']['peak_mb']
+        print(
+            f'{name}: {own["median"]:.2f} s, {ratios}, memory {memory:.2f}x', flush=True
+        )
+    # Last: it starts torch's threads in this process, which no fork may follow.
+    for name, row in results.items():
+        row['gflops'] = round(arithmetic(CASES[name]) / row['mmvlt']['median'] / 1e9)
+        print(f'{name}: {row["gflops"]} of {row["peak_gflops"]} GFLOP/s')
+    if args.out:
+        save(results, args.out)
+
+
+if __name__ == '__main__':
+    main()

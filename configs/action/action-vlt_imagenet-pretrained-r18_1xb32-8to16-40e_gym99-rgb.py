@@ -1,0 +1,3 @@
+_base_ = '../tsm/tsm-vlt_imagenet-pretrained-r18_1xb32-8to16-40e_gym99-rgb.py'
+
+model = dict(backbone=dict(type='ResNetACTION'))

@@ -1,0 +1,8 @@
+_base_ = '../tpconv/tpconv-vlt_imagenet-pretrained-r18_1xb32-8to16-40e_diving48-rgb.py'
+
+model = dict(
+    type='FFNRecognizer', branch_frames=[4, 8, 16], cls_head=dict(loss_consistency=None)
+)
+train_pipeline = _base_.train_pipeline
+train_pipeline[1] = dict(type='SampleSubvideos', frames=[4, 8, 16])
+train_dataloader = dict(dataset=dict(pipeline=train_pipeline))

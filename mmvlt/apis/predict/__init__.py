@@ -1,0 +1,5 @@
+"""Score videos at any number of frames."""
+
+from .predictor import Prediction, Predictor
+
+__all__ = ['Prediction', 'Predictor']

@@ -1,0 +1,5 @@
+"""Tables and plots from finished tests."""
+
+from .summary import write_report
+
+__all__ = ['write_report']
