@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.overrides import get_default_nowrap_functions
 
 from .errors import FrameCountError, FrameMixingError
-from .registry import function_rule
+from .registry import function_rules
 from .timeline import Timeline
 
 _BACKWARD = (Tensor.backward, torch.autograd.backward, torch.autograd.grad)
@@ -42,11 +42,11 @@ class PackedTensor(Tensor):
             if isinstance(func, torch._ops.OpOverload):
                 # A dispatch mode, such as a profiler's, is repeating an inner call.
                 return func(*args, **kwargs)
-            rule = function_rule(func)
-            if rule is not None and args and isinstance(args[0], cls):
-                result = rule(*args, **kwargs)
-                if result is not NotImplemented:
-                    return result
+            if args and isinstance(args[0], cls):
+                for rule in function_rules(func):
+                    result = rule(*args, **kwargs)
+                    if result is not NotImplemented:
+                        return result
             inputs = list(tensors_in([args, list(kwargs.values())]))
             timelines = {
                 x.timeline.lengths: x.timeline for x in inputs if type(x) is cls

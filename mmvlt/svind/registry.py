@@ -32,8 +32,13 @@ def register_rule(*targets: Any) -> Callable[[R], R]:
     return register
 
 
-def function_rule(function: Any) -> Rule | None:
-    return _RULES.get(function)
+def otherwise(function: Any) -> tuple:
+    """The target of a rule for the calls that the function's own rule passes over."""
+    return otherwise, function
+
+
+def function_rules(function: Any) -> Iterator[Rule]:
+    return filter(None, map(_RULES.get, (function, otherwise(function))))
 
 
 def module_rule(module: nn.Module) -> Rule | None:

@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.nn.modules.utils import _triple
 
 from ..packed import PackedTensor, claim, pack, unpack
-from ..registry import register_rule
+from ..registry import otherwise, register_rule
 
 
 @register_rule(Tensor.view)
@@ -17,6 +19,41 @@ def any_layout(x: PackedTensor, *shape: Any, **kwargs: Any) -> Any:
     except RuntimeError:
         return pack(x.reshape(*shape), x.timeline)
     return NotImplemented
+
+
+def flat_conv3d(
+    clips: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Tensor:
+    """``conv3d``, as a 2D convolution where the kernel spans only space or only time.
+
+    For a batch of one, torch often picks a slow 3D kernel that also changes the layout.
+    """
+    window = [_triple(each) for each in (stride, padding, dilation)]
+    if clips.ndim == 5 and not isinstance(padding, str) and {*map(len, window)} == {3}:
+        idle = [a == (1, 1, 0) for a in zip(weight.shape[2:], *window[:2], strict=True)]
+        if idle[0] or (idle[1] and idle[2]):
+            # Merge clips with frames, or else rows with columns.
+            axis = 0 if idle[0] else 2
+            pixels = clips.movedim(1, -1)  # [N, T, H, W, C]
+            flat = pixels.flatten(axis, axis + 1).movedim(-1, 1)
+            kept: list[Any] = [each[:axis] + each[axis + 1 :] for each in window]
+            result = torch.conv2d(
+                flat, weight.squeeze(2 + axis), bias, kept[0], kept[1], kept[2], groups
+            )
+            sizes = pixels.shape[axis : axis + 2]
+            return result.movedim(1, -1).unflatten(axis, sizes).movedim(-1, 1)
+    return torch.conv3d(clips, weight, bias, stride, padding, dilation, groups)
+
+
+@register_rule(otherwise(torch.conv3d))
+def frame_by_frame(x: PackedTensor, *args: Any, **kwargs: Any) -> Tensor:
+    return pack(flat_conv3d(unpack(x), *args, **kwargs), x.timeline)
 
 
 @register_rule(Tensor.type_as)

@@ -13,6 +13,7 @@ from ..groups import by_length, on_whole_clips
 from ..packed import PackedTensor, is_volume, pack, timeline_of
 from ..registry import register_rule
 from ..timeline import Timeline
+from .layout import flat_conv3d
 
 
 class _Gaps(NamedTuple):
@@ -72,7 +73,7 @@ def window(
     groups: int = 1,
 ) -> Any:
     def convolve(clips: Tensor) -> Tensor:
-        return torch.conv3d(clips, weight, bias, stride, padding, dilation, groups)
+        return flat_conv3d(clips, weight, bias, stride, padding, dilation, groups)
 
     span = _triple(dilation)[0] * (weight.shape[2] - 1) + 1
     named = isinstance(padding, str)
