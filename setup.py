@@ -1,7 +1,7 @@
 """Metadata is in pyproject.toml. This adds the configs and tools to the wheel."""
 
 from pathlib import Path
-from shutil import copytree, ignore_patterns
+from shutil import copy, copytree, ignore_patterns
 
 from setuptools import setup
 from setuptools.command.build_py import build_py
@@ -19,6 +19,7 @@ class BuildWithConfigs(build_py):
                 ignore=ignore_patterns('__pycache__'),
                 dirs_exist_ok=True,
             )
+        copy('model-index.yml', Path(self.build_lib, 'mmvlt', '.mim'))
 
 
 setup(cmdclass={'build_py': BuildWithConfigs})
