@@ -20,8 +20,14 @@ class Timeline:
     share them and nothing is read back from the device.
     """
 
-    def __init__(self, lengths: Iterable[int], device: torch.device | str) -> None:
+    def __init__(
+        self,
+        lengths: Iterable[int],
+        device: torch.device | str,
+        sampled: tuple[int, ...] | None = None,
+    ) -> None:
         self.lengths = tuple(int(length) for length in lengths)
+        self.sampled = sampled or self.lengths  # Before any layer changed them.
         if min(self.lengths, default=0) < 1:
             raise FrameCountError(
                 f'Every subvideo needs a frame, but the lengths are {self.lengths}.'
@@ -47,7 +53,7 @@ class Timeline:
         new = tuple(lengths)
         if new == self.lengths:
             return self
-        return self.keep(new, lambda: Timeline(new, self.device))
+        return self.keep(new, lambda: Timeline(new, self.device, self.sampled))
 
     def index(self, positions: Iterable[int]) -> Tensor:
         """Positions as a tensor on the timeline's device."""

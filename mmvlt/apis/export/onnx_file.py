@@ -29,6 +29,8 @@ from .stock_model import (
 )
 
 _LOADING_STEPS = ('Init', 'Decode', 'FormatShape', 'PackActionInputs')
+# Newer torch defaults to an exporter that fixes the frame axis; older has only this one.
+_TRACER: dict[str, Any] = {'dynamo': False} if torch.__version__ >= '2.5' else {}
 
 
 class _AnyLength(nn.Module):
@@ -91,20 +93,22 @@ def export_onnx(
         trained.model.svind, sorted({known[0], *beyond}), frame_shape(trained.cfg)
     )
     traced = counts[len(counts) // 2]
-    graph = io.BytesIO()
+    stock, graph = build_stock(trained, traced), io.BytesIO()
+    if trained.model.length_knots:  # Then the graph folds them, at its input's length.
+        stock.backbone = trained.model.backbone
     with warnings.catch_warnings():
         # They are of shapes that may have become constants, which the check below finds.
         warnings.simplefilter('ignore')
         try:
             torch.onnx.export(
-                _AnyLength(build_stock(trained, traced)).eval(),
+                _AnyLength(stock).eval(),
                 (random_clips(trained, 2, traced),),
                 graph,  # type: ignore[arg-type]
                 input_names=['clips'],
                 output_names=['logits'],
                 dynamic_axes=dict(clips={0: 'batch', 1: 'frames'}, logits={0: 'batch'}),
                 opset_version=17,
-                dynamo=False,
+                **_TRACER,
             )
         except RuntimeError as error:
             raise ExportError(

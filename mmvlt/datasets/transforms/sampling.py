@@ -140,3 +140,22 @@ class SampleTwiceFrames(SampleSubvideos):
             return results['subvideo_lengths']
         draw = np.random.randint(len(self.frames))
         return [self.frames[draw], self.frames[-1 - draw]]
+
+
+@TRANSFORMS.register_module()
+class SampleLogLengths(SampleTwiceFrames):
+    """Sample several subvideos, with a length's chance inverse to that length.
+
+    So 2 to 4 frames come up about as often as 16 to 32. There are as many subvideos as
+    fit, on average, in the frames of ``SampleTwiceFrames``, whose arguments these are.
+    Each draws from its own equal share of that distribution, shortest first.
+    """
+
+    def choose_lengths(self, results: dict) -> list[int]:
+        if 'subvideo_lengths' in results:
+            return results['subvideo_lengths']
+        shares = np.cumsum(1 / np.array(self.frames))
+        mean_length = len(self.frames) / shares[-1]
+        count = int((self.frames[0] + self.frames[-1]) / mean_length + 1e-9)
+        draws = (np.arange(count) + np.random.rand(count)) / count * shares[-1]
+        return [self.frames[i] for i in np.searchsorted(shares, draws)]

@@ -13,7 +13,9 @@ from mmengine.logging import MessageHub
 from mmengine.model import BaseModel
 from torch import Tensor
 
+from ...datasets.transforms.sampling import frame_counts
 from ...svind import SVIndBackbone, Timeline, pack
+from ...svind.per_length import condition_on_length, conditionable_norms
 from ..data_preprocessors.timeline_preprocessor import TimelinePreprocessor
 from ..heads.separated_pooling_head import SeparatedPoolingHead
 from ..weights.checkpoints import fit_checkpoint
@@ -37,6 +39,8 @@ class VLTRecognizer(BaseRecognizer):
         consistency_ramp: The shares of training between which α rises from 0 to its
             full value. ``None`` keeps it constant. ``'auto'`` ramps only a model that
             starts from scratch, which a constant α would hold at chance.
+        length_knots: Lengths at which each batch norm of the backbone learns a scale and
+            shift of its own. Lengths between them interpolate.
         frames_per_pass: Testing splits a batch into passes of about this many frames,
             so that its memory does not grow with the counts and views.
         isolate: ``False`` is the paper's ablation, which gives up the guarantee: in
@@ -52,6 +56,7 @@ class VLTRecognizer(BaseRecognizer):
         *,
         data_preprocessor: dict | None = None,
         consistency_ramp: Sequence[float] | str | None = 'auto',
+        length_knots: Sequence[int] | None = None,
         frames_per_pass: int = 128,
         isolate: bool = True,
         reuse_memory: bool = True,
@@ -78,6 +83,9 @@ class VLTRecognizer(BaseRecognizer):
                 '`mmvlt convert` rewrites a stock config.'
             )
         self.consistency_ramp = consistency_ramp
+        self.length_knots = length_knots and frame_counts(length_knots, 'length_knots')
+        if self.length_knots:
+            condition_on_length(self.backbone, self.length_knots)
         self.frames_per_pass = frames_per_pass
         self.isolate = isolate
         self.reuse_memory = reuse_memory
@@ -103,6 +111,10 @@ class VLTRecognizer(BaseRecognizer):
     def init_weights(self) -> None:
         if self.is_init:
             return
+        if (
+            self.length_knots
+        ):  # The runner's `sync_bn` may have swapped the layers since.
+            conditionable_norms(self.backbone)
         if self._comes_initialised:
             self._has_trained_weights |= self._built_trained
         else:
@@ -148,8 +160,8 @@ class VLTRecognizer(BaseRecognizer):
             keep_freed_memory()
         given = Timeline(lengths, frames.device)
         order = sorted(range(len(given)), key=lengths.__getitem__)
-        timeline = given.with_lengths(lengths[i] for i in order)
-        if timeline is not given:
+        timeline = Timeline(sorted(lengths), frames.device)
+        if timeline.lengths != given.lengths:
             frames = given.select(frames, order)
         features, losses = network.run(
             pack(frames, timeline), samples and [samples[i] for i in order]

@@ -1,8 +1,10 @@
 """Fit a whole recognizer's checkpoint to the model, or refuse it."""
 
+import torch
 from mmengine.logging import print_log
 from torch import Tensor
 
+from ...svind.per_length import KEY as PER_LENGTH
 from .inception import rename_port_checkpoint
 from .matching import misfits, require_fit
 
@@ -25,6 +27,9 @@ def fit_checkpoint(
     # Only training reads the projector, and stock checkpoints have none.
     for key, value in part(own, 'cls_head.projector.').items():
         given.setdefault(key, value)
+    for key, value in own.items():
+        if key.endswith(f'.{PER_LENGTH}'):
+            given.setdefault(key, torch.zeros_like(value))
     classifier = part(own, *_CLASSIFIERS)
     unfit = {
         key: value

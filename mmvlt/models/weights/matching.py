@@ -4,6 +4,8 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
+from ...svind.per_length import KEY as PER_LENGTH
+
 
 class WeightMismatchError(ValueError):
     """A checkpoint does not fit the model."""
@@ -14,6 +16,8 @@ def misfits(wanted: Mapping[str, Tensor], given: Mapping[str, Tensor]) -> list[s
     problems = []
     for key in dict.fromkeys([*wanted, *given]):
         if key.endswith('num_batches_tracked'):  # Older files have none.
+            continue
+        if key not in given and key.endswith(f'.{PER_LENGTH}'):  # It starts neutral.
             continue
         if key not in given:
             problems.append(f'{key} is missing')
