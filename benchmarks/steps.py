@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import torch
 from sides import interleave, save
+from stock_tsm import TSM
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -32,7 +33,6 @@ from mmvlt.models.backbones.resnet_tpconv import TemporalPartialConv
 from mmvlt.models.recognizers.allocator import keep_freed_memory
 from mmvlt.models.weights.pretrained import forget_weights, init_backbone
 
-TSM = 'tsm_imagenet-pretrained-r50_8xb16-1x1x8-50e_kinetics400-rgb'
 R18 = {'backbone.depth': 18, 'cls_head.in_channels': 512}
 TPCONV = {**R18, 'backbone': dict(_delete_=True, type='ResNetTPConv')}
 
@@ -82,7 +82,7 @@ def _model_cfg(case: Case) -> dict:
     return cfg.to_dict()
 
 
-def _build(cfg: dict) -> nn.Module:
+def build(cfg: dict) -> nn.Module:
     model = revert_sync_batchnorm(MODELS.build(cfg)).to(get_device())
     forget_weights(model)
     init_backbone(model.backbone)
@@ -90,7 +90,7 @@ def _build(cfg: dict) -> nn.Module:
     return model
 
 
-def _stepper(model: nn.Module, amp: bool, batch: Callable[[], dict]) -> Callable:
+def stepper(model: nn.Module, amp: bool, batch: Callable[[], dict]) -> Callable:
     optimizer = dict(type='SGD', lr=1e-5, momentum=0.9, weight_decay=1e-4)
     kind = 'AmpOptimWrapper' if amp else 'OptimWrapper'
     wrapper = build_optim_wrapper(model, dict(type=kind, optimizer=optimizer))
@@ -103,13 +103,14 @@ def _frames(case: Case) -> Tensor:
     return torch.randint(256, shape, dtype=torch.uint8).movedim(-1, 2)
 
 
-def _labelled(label: int, **fields: object) -> ActionDataSample:
+def labelled(label: int, **fields: object) -> ActionDataSample:
     return ActionDataSample(**fields).set_gt_label(label)
 
 
-def ours(case: Case) -> Callable:
+def ours(case: Case, reuse_memory: bool = True) -> Callable:
     cfg, frames, rng = _model_cfg(case), _frames(case), random.Random(0)
     convert_model(cfg, [])
+    cfg['reuse_memory'] = reuse_memory
 
     def batch() -> dict:
         firsts = [rng.choice(case.counts) for _ in frames]  # A new split at each step.
@@ -117,13 +118,13 @@ def ours(case: Case) -> Callable:
             [
                 dict(
                     inputs=x,
-                    data_samples=_labelled(i, subvideo_lengths=[n, len(x) - n]),
+                    data_samples=labelled(i, subvideo_lengths=[n, len(x) - n]),
                 )
                 for i, (x, n) in enumerate(zip(frames, firsts, strict=True))
             ]
         )
 
-    return _stepper(_build(cfg), case.amp, batch)
+    return stepper(build(cfg), case.amp, batch)
 
 
 def stock(case: Case, tuned_allocator: bool = False) -> Callable:
@@ -139,17 +140,17 @@ def stock(case: Case, tuned_allocator: bool = False) -> Callable:
         ]
     if tuned_allocator:
         keep_freed_memory()
-    model, firsts, rng = _build(cfg), [], random.Random(0)
+    model, firsts, rng = build(cfg), [], random.Random(0)
     if paired:
         _insert_and_remove(model, firsts)
 
     def batch() -> dict:
         firsts[:] = [rng.choice(case.counts) for _ in clips]
         return dict(
-            inputs=list(clips), data_samples=list(map(_labelled, range(len(clips))))
+            inputs=list(clips), data_samples=list(map(labelled, range(len(clips))))
         )
 
-    return _stepper(model, case.amp, batch)
+    return stepper(model, case.amp, batch)
 
 
 def _insert_and_remove(model: nn.Module, firsts: list[int]) -> None:
@@ -216,7 +217,8 @@ def main() -> None:
     for name in args.cases:
         case = CASES[name]
         sides = {'mmvlt': (ours, (case,)), 'stock': (stock, (case,))}
-        if name.startswith(('tsm', 'tpconv')) and not case.amp:
+        if not case.amp:
+            sides['mmvlt, default allocator'] = (ours, (case, False))
             sides['stock, our allocator'] = (stock, (case, True))
         if case.amp:  # Stock refuses --amp on a CPU, so there its best is float32.
             sides['stock'] = (stock, (case._replace(amp=get_device() != 'cpu'),))
@@ -230,7 +232,7 @@ def main() -> None:
         ratios = {
             side: f'{row[side]["median"] / own["median"]:.2f}x'
             for side in sides
-            if side.startswith('stock')
+            if side not in ('mmvlt', 'peak')
         }
         memory = own['peak_mb'] / row['stock']['peak_mb']
         print(

@@ -16,6 +16,7 @@ from ...config_tree import type_name
 from ...engine.files import write_all
 from ...models import FFNRecognizer
 from ...svind.counts import working_counts
+from ...svind.per_length import condition_on_length, conditionable_norms
 from ...svind.retime import built_for
 from ..convert.model import frame_shape
 from ..methods import known_counts
@@ -95,7 +96,10 @@ def export_onnx(
     traced = counts[len(counts) // 2]
     stock, graph = build_stock(trained, traced), io.BytesIO()
     if trained.model.length_knots:  # Then the graph folds them, at its input's length.
-        stock.backbone = trained.model.backbone
+        condition_on_length(stock.backbone, trained.model.length_knots)
+        both = map(conditionable_norms, (stock.backbone, trained.model.backbone))
+        for norm, unfolded in zip(*both, strict=True):
+            norm.load_state_dict(unfolded.state_dict())
     with warnings.catch_warnings():
         # They are of shapes that may have become constants, which the check below finds.
         warnings.simplefilter('ignore')
