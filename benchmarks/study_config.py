@@ -1,7 +1,7 @@
 # The study's network and recipe. `study.py` points it at the videos.
 _base_ = '../configs/demo/tpconv-vlt_demo.py'
 
-# Half of a 3D ResNet-18 at a quarter of its width, with no temporal stride.
+# A 3D ResNet of two narrow blocks, with no temporal stride. It sees 13 frames at a time.
 model = dict(
     backbone=dict(
         _delete_=True,
@@ -14,6 +14,7 @@ model = dict(
         pool1_stride_t=1,
         with_pool2=False,
         num_stages=2,
+        stage_blocks=(1, 1),
         out_indices=(1,),
         spatial_strides=(1, 2),
         temporal_strides=(1, 1),

@@ -5,6 +5,7 @@ from .apis import Prediction, Predictor, convert_config, export_onnx, export_sto
 from .datasets import (
     RawframeListDataset,
     RepeatAugListDataset,
+    SampleLogLengths,
     SampleSubvideos,
     SampleTwiceFrames,
     UnreadableVideoError,
@@ -48,6 +49,7 @@ __all__ = [
     'ResNetMVF',
     'ResNetTPConv',
     'SVIndBackbone',
+    'SampleLogLengths',
     'SampleSubvideos',
     'SampleTwiceFrames',
     'Scores',

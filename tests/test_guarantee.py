@@ -60,7 +60,7 @@ def as_one_clip(wrapper):
     """Isolation off: the backbone takes the whole timeline for one clip."""
     isolated = wrapper.run
 
-    def run(frames):
+    def run(frames, data_samples=None):
         features, _ = isolated(pack(frames, Timeline([len(frames)], frames.device)))
         return pack(features, frames.timeline), {}
 

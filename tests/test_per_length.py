@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 import torch
 import zoo
-from builders import build_vlt, scramble, stock_model_cfg
+from builders import build_vlt, scramble, stock_model_cfg, tiny_cfg
 from mmaction.registry import MODELS
 from mmengine import Config
 from reference import lockstep, relative_error, share_weights, stock_logits
@@ -13,7 +13,9 @@ from test_export import trained, with_backbone
 from test_zoo import richest
 from torch.nn.modules.batchnorm import _BatchNorm
 
-from mmvlt import export_onnx, export_stock
+from mmvlt import Predictor, SampleLogLengths, convert_config, export_onnx, export_stock
+from mmvlt.apis.launch import run_tool
+from mmvlt.cli import main
 from mmvlt.models.weights.matching import WeightMismatchError
 
 KNOTS = [4, 8, 16]
@@ -101,3 +103,30 @@ def test_exports_fold_the_scales_at_any_count(videos, tmp_path):
             np.testing.assert_allclose(stock_logits(stock, clips), expected, atol=1e-4)
         (logits,) = session.run(None, {'clips': clips.numpy()})
         np.testing.assert_allclose(logits, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(('shortest', 'longest'), [(2, 32), (4, 16), (8, 16), (5, 5)])
+def test_lengths_are_log_uniform_within_the_frames_of_a_pair(shortest, longest):
+    sampler = SampleLogLengths(shortest, longest)
+    draws = np.array([sampler.choose_lengths({}) for _ in range(5000)])
+    counts = np.arange(shortest, longest + 1)
+    seen = (draws.reshape(-1, 1) == counts).mean(0)
+    np.testing.assert_allclose(seen, (1 / counts) / (1 / counts).sum(), atol=0.01)
+    assert (
+        draws.sum(1).mean() <= shortest + longest < draws.sum(1).mean() + draws.mean()
+    )
+
+
+def test_the_wide_method_converts_trains_and_predicts(videos, tmp_path):
+    tiny_cfg(videos, tmp_path).dump(tmp_path / 'vlt.py')
+    file = str(tmp_path / 'wide.py')
+    options = ['-o', file, '--frames', '2-32', '--method', 'wide']
+    main(['convert', str(tmp_path / 'vlt.py'), *options])
+    cfg = Config.fromfile(file)
+    assert convert_config(cfg).model.length_knots == [2, 4, 8, 16, 32]
+    assert 'length_knots' not in convert_config(cfg, (4, 8)).model
+    run_tool('train', [file])
+    predictor = Predictor(file, tmp_path / 'epoch_2.pth')
+    table = predictor.model.backbone.conv1.bn.per_length
+    assert table.flatten(1).any(1).all()  # Every knot has learnt.
+    assert predictor(videos / 'val', 'all')[0].passes == (32,)

@@ -1,14 +1,15 @@
-"""The paper's training methods, as changes to a variable-length config."""
+"""Training methods, the paper's and ours, as changes to a variable-length config."""
 
 import copy
 from collections.abc import Callable, Sequence
-from math import gcd
+from math import gcd, log2
 from typing import Any
 
+import numpy as np
 from mmengine import Config, DictAction
 
 from ..config_tree import find_typed
-from ..datasets.transforms.sampling import frame_counts
+from ..datasets.transforms.sampling import RANGE_SAMPLERS, frame_counts
 from ..models.heads.separated_pooling_head import PAPER_CONSISTENCY
 
 
@@ -72,8 +73,22 @@ def _ffn(cfg: dict, counts: range) -> None:
         paramwise['bypass_duplicate'] = True
 
 
+def _wide(cfg: dict, counts: range) -> None:
+    _resample(
+        cfg,
+        'SampleLogLengths',
+        min_frames=counts[0],
+        max_frames=counts[-1],
+        step=counts.step,
+    )
+    octaves = max(round(log2(counts[-1] / counts[0])), 1)
+    knots = np.geomspace(counts[0], counts[-1], octaves + 1).round().astype(int)
+    cfg['model']['length_knots'] = knots.tolist()
+
+
 METHODS: dict[str, Callable[..., None]] = {
     'vlt': _vlt,
+    'wide': _wide,
     'fixed': _fixed,
     'vvlt-iter': _vvlt('iter'),
     'vvlt-epoch': _vvlt('epoch'),
@@ -82,8 +97,8 @@ METHODS: dict[str, Callable[..., None]] = {
 }
 
 
-def trained_counts(cfg: dict) -> range:
-    samplers = find_typed(cfg.get('train_dataloader'), 'SampleTwiceFrames')
+def trained_counts(cfg: dict, kinds: Sequence[str] = ('SampleTwiceFrames',)) -> range:
+    samplers = find_typed(cfg.get('train_dataloader'), *kinds)
     if not samplers:
         raise ValueError(
             'Methods start from a config that trains with SampleTwiceFrames.'
@@ -94,13 +109,15 @@ def trained_counts(cfg: dict) -> range:
 
 def trains_another_way(cfg: dict) -> bool:
     loader = cfg.get('train_dataloader')
-    return bool(find_typed(loader, 'SampleSubvideos', 'SampleBatchLength'))
+    return bool(
+        find_typed(loader, 'SampleSubvideos', 'SampleBatchLength', 'SampleLogLengths')
+    )
 
 
 def known_counts(cfg: dict) -> range:
     """The counts that a model of any method was trained for, or else is tested at."""
-    if find_typed(cfg.get('train_dataloader'), 'SampleTwiceFrames'):
-        return trained_counts(cfg)
+    if find_typed(cfg.get('train_dataloader'), *RANGE_SAMPLERS):
+        return trained_counts(cfg, RANGE_SAMPLERS)
     givers = find_typed(
         cfg.get('train_dataloader'), 'SampleSubvideos', 'OneLengthBatchSampler'
     )
@@ -114,12 +131,14 @@ def known_counts(cfg: dict) -> range:
 def undo_method(cfg: dict) -> None:
     """Take a baseline's model and loader back to VLT's. The sampler is left to do."""
     model, loader = cfg['model'], cfg['train_dataloader']
-    for key in ('sub_frames', 'sub_passes', 'branch_frames'):
+    for key in ('sub_frames', 'sub_passes', 'branch_frames', 'length_knots'):
         model.pop(key, None)
     model['type'] = 'VLTRecognizer'
     model['cls_head']['loss_consistency'] = dict(PAPER_CONSISTENCY)
     for sampler in find_typed(loader, 'SampleBatchLength'):
         sampler['type'] = 'SampleSubvideos'
+    for sampler in find_typed(loader, 'SampleLogLengths'):
+        sampler['type'] = 'SampleTwiceFrames'
     if find_typed(loader, 'OneLengthBatchSampler'):
         loader['drop_last'] = loader.pop('batch_sampler').get('drop_last', False)
 

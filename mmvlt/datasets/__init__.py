@@ -8,7 +8,7 @@ from .repeat_aug_dataset import RepeatAugListDataset
 from .transforms.background import SubtractBackground
 from .transforms.loading import VideoDecode, VideoInit, build_pipeline
 from .transforms.rgb_flow import RGBFlowDecode, RGBFlowFlip
-from .transforms.sampling import SampleSubvideos, SampleTwiceFrames
+from .transforms.sampling import SampleLogLengths, SampleSubvideos, SampleTwiceFrames
 from .video_list_dataset import VideoListDataset
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     'RawframeListDataset',
     'RepeatAugListDataset',
     'SampleBatchLength',
+    'SampleLogLengths',
     'SampleSubvideos',
     'SampleTwiceFrames',
     'SubtractBackground',

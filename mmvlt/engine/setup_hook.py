@@ -8,7 +8,7 @@ from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner, find_latest_checkpoint
 
 from ..config_tree import find_typed
-from ..datasets.transforms.sampling import frame_counts
+from ..datasets.transforms.sampling import RANGE_SAMPLERS, frame_counts
 from ..models import VLTRecognizer
 from ..models.weights.pretrained import forget_weights
 from ..svind.counts import require_counts
@@ -39,7 +39,7 @@ class VLTSetupHook(Hook):
         """A count that only a later batch or validation asks for is an error now."""
         if self._counts_checked or not isinstance(_model(runner), VLTRecognizer):
             return
-        samplers = find_typed(runner.cfg.get('train_dataloader'), 'SampleTwiceFrames')
+        samplers = find_typed(runner.cfg.get('train_dataloader'), *RANGE_SAMPLERS)
         counts = [n for sampler in samplers for n in TRANSFORMS.build(sampler).frames]
         for loop in (runner.cfg.get('val_cfg'), runner.cfg.get('test_cfg')):
             if loop and 'frames' in loop:

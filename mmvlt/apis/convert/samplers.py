@@ -1,9 +1,10 @@
 """Convert a pipeline's frame sampler."""
 
 from ...config_tree import type_name
+from ...datasets.transforms.sampling import RANGE_SAMPLERS
 
 PAPER_RANGE = (8, 16)
-_OURS = ('SampleSubvideos', 'SampleTwiceFrames')
+_OURS = ('SampleSubvideos', *RANGE_SAMPLERS)
 _STOCK = ('SampleFrames', 'DenseSampleFrames', 'UniformSample')
 
 

@@ -9,6 +9,7 @@ from mmcv.transforms import BaseTransform
 from .stock_sampling import Segments, Windows
 
 MAX_FRAMES = 1024
+RANGE_SAMPLERS = ('SampleTwiceFrames', 'SampleLogLengths')
 
 
 def frame_counts(frames: object, name: str = 'frames') -> list[int]:
