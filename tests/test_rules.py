@@ -144,3 +144,16 @@ def test_sync_batch_norm_pools_its_statistics():
     expected = F.batch_norm(as_volume(frames), None, None, training=True)
     assert packed.timeline.lengths == (2, 3)
     torch.testing.assert_close(unpack(packed), expected)
+
+
+@pytest.mark.parametrize('layout', ['NCHW', 'NCTHW'])
+def test_a_narrow_strided_pointwise_convolution_trains(layout):
+    """In float32, where oneDNN would crash on a CPU with only AVX2."""
+    flat = layout == 'NCHW'
+    conv = nn.Conv2d(3, 16, 1, 2) if flat else nn.Conv3d(3, 16, 1, (1, 2, 2))
+    frames = torch.randn(8, 3, 28, 28)
+    packed = SVIndBackbone(conv, format_shape=layout)(frames, [5, 3])
+    plain = conv(frames if flat else frames.transpose(0, 1)[None].contiguous())
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y.square().mean(), conv.weight) for y in (packed, plain))
+    )

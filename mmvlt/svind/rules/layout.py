@@ -5,10 +5,12 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.modules.utils import _triple
+from torch.nn.modules.utils import _pair, _triple
 
 from ..packed import PackedTensor, claim, pack, unpack
 from ..registry import otherwise, register_rule
+
+_NO_PADDING = (0, (0, 0), [0, 0], 'valid')
 
 
 @register_rule(Tensor.view)
@@ -19,6 +21,27 @@ def any_layout(x: PackedTensor, *shape: Any, **kwargs: Any) -> Any:
     except RuntimeError:
         return pack(x.reshape(*shape), x.timeline)
     return NotImplemented
+
+
+@register_rule(torch.conv2d)
+def narrow_pointwise(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    *rest: Any,
+    **named: Any,
+) -> Any:
+    """Take the stride first, in a 1×1 convolution of fewer than 8 channels.
+
+    On channels-last input, oneDNN's AVX2 kernel for its gradient corrupts the heap.
+    """
+    if weight.shape[1] >= 8 or weight.shape[2:] != (1, 1) or padding not in _NO_PADDING:
+        return NotImplemented
+    rows, columns = _pair(stride)[0], _pair(stride)[-1]
+    result = torch.conv2d(x[..., ::rows, ::columns], weight, bias, 1, 0, *rest, **named)
+    return claim(result, x.timeline) if isinstance(x, PackedTensor) else result
 
 
 def flat_conv3d(
@@ -43,9 +66,9 @@ def flat_conv3d(
             pixels = clips.movedim(1, -1)  # [N, T, H, W, C]
             flat = pixels.flatten(axis, axis + 1).movedim(-1, 1)
             kept: list[Any] = [each[:axis] + each[axis + 1 :] for each in window]
-            result = torch.conv2d(
-                flat, weight.squeeze(2 + axis), bias, kept[0], kept[1], kept[2], groups
-            )
+            arguments: Any = flat, weight.squeeze(2 + axis), bias, *kept, groups
+            if (result := narrow_pointwise(*arguments)) is NotImplemented:
+                result = torch.conv2d(*arguments)
             sizes = pixels.shape[axis : axis + 2]
             return result.movedim(1, -1).unflatten(axis, sizes).movedim(-1, 1)
     return torch.conv3d(clips, weight, bias, stride, padding, dilation, groups)
