@@ -222,3 +222,10 @@ def test_colour_tags_are_honoured(tmp_path, tags, width):
     truth = assert_reads_exactly(path, np.random.default_rng(0))
     untagged = encode(tmp_path / 'untagged.mp4', 3, size=(width, 48))
     assert not np.array_equal(truth, plain_decode(untagged))
+
+
+def test_metadata_that_is_not_utf8_changes_nothing(tmp_path):
+    clean, odd = encode(tmp_path / 'clean.mp4'), tmp_path / 'odd.mp4'
+    odd.write_bytes(clean.read_bytes().replace(b'VideoHandler', b'Vid\xe9oHandler'))
+    assert odd.read_bytes() != clean.read_bytes()
+    assert np.array_equal(read_frames(odd, [0, 29]), read_frames(clean, [0, 29]))

@@ -105,7 +105,8 @@ def claim(fresh: Tensor, timeline: Timeline) -> PackedTensor:
 
 def unpack(x: Tensor) -> Tensor:
     """A plain view of ``x``, on which no rule acts."""
-    return x.as_subclass(Tensor)
+    with torch._C.DisableTorchFunctionSubclass():
+        return torch.ops.aten.alias.default(x)
 
 
 def pack(x: Tensor, timeline: Timeline) -> PackedTensor:

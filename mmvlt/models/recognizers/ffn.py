@@ -155,4 +155,5 @@ class FFNRecognizer(VLTRecognizer):
         longest, *others = (each[1:] for each in self._by_branch(inputs, lengths))
         losses, teacher = self.supervised(longest[0], data_samples, longest[1])
         taught = [distillation(self.logits(*each), teacher) for each in others]
-        return {**losses, 'loss_distill': sum(taught, teacher.new_zeros(()))}
+        total = sum(taught, teacher.new_zeros(()))
+        return {**losses, 'loss_distill': self._consistency_scale() * total}

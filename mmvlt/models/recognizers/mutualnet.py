@@ -56,4 +56,5 @@ class MutualNetRecognizer(VLTRecognizer):
                     self.logits(inputs[index], [count] * len(lengths)), teacher
                 )
             )
-        return {**losses, 'loss_distill': torch.stack(taught).sum()}
+        total = torch.stack(taught).sum()
+        return {**losses, 'loss_distill': self._consistency_scale() * total}

@@ -9,7 +9,7 @@ from torch.nn.modules.utils import _triple
 
 from ..errors import FrameMixingError
 from ..groups import on_whole_clips
-from ..packed import PackedTensor, as_volume, is_volume, mean_features, pack
+from ..packed import PackedTensor, as_volume, is_volume, mean_features, pack, unpack
 from ..registry import register_rule
 from ..timeline import Timeline
 
@@ -39,7 +39,7 @@ def clip_statistics(x: PackedTensor, **kwargs: Any) -> Any:
 
 def drop_scales(drop: nn.Module, like: Tensor, timeline: Timeline, rows: int) -> Tensor:
     """What stochastic depth multiplies by, drawn per subvideo: ``[rows, frames]``."""
-    ones = like.new_ones(rows * len(timeline), 1).as_subclass(Tensor)
+    ones = unpack(like).new_ones(rows * len(timeline), 1)
     return (
         type(drop).forward(drop, ones).view(rows, -1).index_select(1, timeline.owners)
     )
