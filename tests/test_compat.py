@@ -68,7 +68,11 @@ def test_the_stock_models_import_beside_a_current_transformers(tmp_path):
     assert python('-c', code, cwd=tmp_path).stdout.strip() == 'False'
 
 
-def test_a_stock_model_trains_under_amp_on_a_cpu():
+@pytest.mark.parametrize('dtype', [torch.bfloat16, torch.float32])
+def test_a_stock_model_trains_under_amp_on_a_cpu(dtype, monkeypatch):
+    monkeypatch.setattr(
+        'mmvlt.compat.cpu_amp.has_bfloat16', lambda: dtype == torch.bfloat16
+    )
     model = MODELS.build(stock_model_cfg(length=2))
     dtypes = []
     model.cls_head.fc_cls.register_forward_hook(
@@ -77,7 +81,7 @@ def test_a_stock_model_trains_under_amp_on_a_cpu():
     before = model.cls_head.fc_cls.weight.clone()
     wrapper = AmpOptimWrapper(optimizer=torch.optim.SGD(model.parameters(), lr=0.1))
     model.train_step(pseudo_collate([sample([2]), sample([2], 1)]), wrapper)
-    assert dtypes == [torch.bfloat16]
+    assert dtypes == [dtype]
     assert not torch.equal(model.cls_head.fc_cls.weight, before)
 
 

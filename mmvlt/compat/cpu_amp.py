@@ -4,12 +4,18 @@ Unnecessary with an mmengine after 0.10.7 whose ``AmpOptimWrapper`` accepts a CP
 an MMAction2 after 1.2.0 that scores in float32.
 """
 
+import warnings
 from functools import partial, wraps
 from typing import Any
 
 import torch
 from mmengine.device import get_device
+from mmengine.optim import AmpOptimWrapper, OptimWrapper
 from mmengine.optim.optimizer import amp_optimizer_wrapper
+
+
+def has_bfloat16() -> bool:
+    return torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def mend() -> None:
@@ -30,3 +36,16 @@ def mend() -> None:
             is_cuda_available=lambda: True,
             GradScaler=partial(torch.amp.GradScaler, 'cpu', enabled=False),
         )
+        mixed = AmpOptimWrapper.optim_context
+
+        @wraps(mixed)
+        def optim_context(self: AmpOptimWrapper, model: Any) -> Any:
+            if has_bfloat16():
+                return mixed(self, model)
+            # Torch would emulate it, several times slower than float32.
+            warnings.warn(
+                'This CPU has no bfloat16, so --amp uses float32.', stacklevel=1
+            )
+            return OptimWrapper.optim_context(self, model)
+
+        AmpOptimWrapper.optim_context = optim_context  # type: ignore[method-assign]

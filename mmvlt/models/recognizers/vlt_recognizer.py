@@ -38,7 +38,8 @@ class VLTRecognizer(BaseRecognizer):
             stock code runs under ``Recognizer3D`` needs ``format_shape='NCTHW'``.
         consistency_ramp: The shares of training between which α rises from 0 to its
             full value. ``None`` keeps it constant. ``'auto'`` ramps only a model that
-            starts from scratch, which a constant α would hold at chance.
+            starts from scratch, which a constant α would hold at chance. The
+            subclasses' distillation follows it too.
         length_knots: Lengths at which each batch norm of the backbone learns a scale and
             shift of its own. Lengths between them interpolate.
         frames_per_pass: Testing splits a batch into passes of about this many frames,
