@@ -51,7 +51,10 @@ def random_window(rng):
 def compare(layer, lengths):
     """Assert equal outputs and gradients. Return False if stock cannot run either."""
     wrapper = SVIndBackbone(layer, format_shape='NCTHW')
-    frames = torch.randn(sum(lengths), 4, 4, 3, dtype=torch.float64, requires_grad=True)
+    rows = 4 if sum(lengths) % 2 else 8  # Taller frames take another path.
+    frames = torch.randn(
+        sum(lengths), 4, rows, 3, dtype=torch.float64, requires_grad=True
+    )
     try:
         alone = [layer(as_volume(clip).contiguous()) for clip in frames.split(lengths)]
     except RuntimeError:

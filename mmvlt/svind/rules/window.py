@@ -15,6 +15,8 @@ from ..registry import register_rule
 from ..timeline import Timeline
 from .layout import flat_conv3d
 
+_FEWEST_ROWS = 8  # Smaller frames gain nothing from being convolved by rows.
+
 
 class _Gaps(NamedTuple):
     """A timeline with zero frames between its subvideos."""
@@ -50,15 +52,20 @@ def _plan_gaps(timeline: Timeline, span: int, stride: int, padding: int) -> _Gap
 
 
 def _convolve_with_gaps(
-    x: PackedTensor, convolve: Callable[[Tensor], Tensor], in_time: tuple[int, int, int]
+    x: PackedTensor,
+    convolve: Callable[[Tensor], Tensor],
+    in_time: tuple[int, int, int],
+    by_rows: bool,
 ) -> PackedTensor:
     timeline = timeline_of(x)
     gaps = timeline.keep(('gaps', in_time), lambda: _plan_gaps(timeline, *in_time))
     # As [1, frames, H, W, C], so that whole frames are copied and stay channels-last.
-    frames = x.movedim(1, -1)
-    spaced = frames.new_zeros(1, gaps.size, *frames.shape[2:])
+    batch_axis = 2 if by_rows else 0
+    frames = x.movedim(1, -1).transpose(0, batch_axis)
+    spaced = frames.new_zeros(len(frames), gaps.size, *frames.shape[2:])
     spaced.index_copy_(1, gaps.inputs, frames)
-    real = convolve(spaced.movedim(-1, 1)).movedim(1, -1).index_select(1, gaps.outputs)
+    result = convolve(spaced.movedim(-1, 1)).movedim(1, -1).transpose(0, batch_axis)
+    real = result.index_select(1, gaps.outputs)
     return pack(real.movedim(-1, 1), gaps.timeline)
 
 
@@ -82,7 +89,10 @@ def window(
         return NotImplemented
     if named or in_time[1] > 1 or len(x.timeline.runs) == 1:
         return by_length(convolve, x)
-    return _convolve_with_gaps(x, convolve, in_time)
+    # A CPU shares out the weights' gradient by batch, so unmixed rows become the batch.
+    across_rows = (weight.shape[3], _triple(stride)[1], _triple(padding)[1])
+    by_rows = x.is_cpu and across_rows == (1, 1, 0) and x.shape[3] >= _FEWEST_ROWS
+    return _convolve_with_gaps(x, convolve, in_time, by_rows)
 
 
 @register_rule(torch.conv1d)
