@@ -65,7 +65,9 @@ def test_the_stock_models_import_beside_a_current_transformers(tmp_path):
         'Metadata-Version: 2.1\nName: transformers\nVersion: 5.0\n'
     )
     code = 'import sys, mmvlt, mmaction.models; print("decord" in sys.modules)'
-    assert python('-c', code, cwd=tmp_path).stdout.strip() == 'False'
+    done = python('-c', code, cwd=tmp_path)
+    assert done.stdout.strip() == 'False'
+    assert 'You should install' not in done.stderr
 
 
 @pytest.mark.parametrize('dtype', [torch.bfloat16, torch.float32])

@@ -11,6 +11,7 @@ from . import (
     drn,
     flip_labels,
     flow_flip,
+    mmcv_warning,
     multimodal,
     pytorchvideo_import,
     safe_loading,
@@ -20,6 +21,7 @@ from . import (
 __all__ = ['opencv']
 
 for _fault in (
+    mmcv_warning,
     drn,  # These two make `mmaction.models` importable.
     multimodal,
     safe_loading,
