@@ -51,10 +51,7 @@ def random_window(rng):
 def compare(layer, lengths):
     """Assert equal outputs and gradients. Return False if stock cannot run either."""
     wrapper = SVIndBackbone(layer, format_shape='NCTHW')
-    rows = 4 if sum(lengths) % 2 else 8  # Taller frames take another path.
-    frames = torch.randn(
-        sum(lengths), 4, rows, 3, dtype=torch.float64, requires_grad=True
-    )
+    frames = torch.randn(sum(lengths), 4, 4, 3, dtype=torch.float64, requires_grad=True)
     try:
         alone = [layer(as_volume(clip).contiguous()) for clip in frames.split(lengths)]
     except RuntimeError:
@@ -159,4 +156,16 @@ def test_a_narrow_strided_pointwise_convolution_trains(layout):
     plain = conv(frames if flat else frames.transpose(0, 1)[None].contiguous())
     torch.testing.assert_close(
         *(torch.autograd.grad(y.square().mean(), conv.weight) for y in (packed, plain))
+    )
+
+
+def test_a_wide_temporal_convolution_by_rows_equals_separate_runs():
+    conv = nn.Conv3d(72, 4, (3, 1, 1), padding=(1, 0, 0)).double()
+    frames = torch.randn(8, 72, 9, 3, dtype=torch.float64, requires_grad=True)
+    packed = unpack(SVIndBackbone(conv, format_shape='NCTHW')(frames, [5, 1, 2]))
+    alone = torch.cat([conv(as_volume(clip)) for clip in frames.split([5, 1, 2])], 2)
+    torch.testing.assert_close(packed, alone)
+    leaves = [frames, conv.weight]
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y.square().sum(), leaves) for y in (packed, alone))
     )

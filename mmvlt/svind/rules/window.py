@@ -15,7 +15,8 @@ from ..registry import register_rule
 from ..timeline import Timeline
 from .layout import flat_conv3d
 
-_FEWEST_ROWS = 8  # Smaller frames gain nothing from being convolved by rows.
+# Below these, convolving by rows saves less than its copies cost.
+_FEWEST_ROWS, _FEWEST_CHANNELS = 8, 65
 
 
 class _Gaps(NamedTuple):
@@ -91,7 +92,8 @@ def window(
         return by_length(convolve, x)
     # A CPU shares out the weights' gradient by batch, so unmixed rows become the batch.
     across_rows = (weight.shape[3], _triple(stride)[1], _triple(padding)[1])
-    by_rows = x.is_cpu and across_rows == (1, 1, 0) and x.shape[3] >= _FEWEST_ROWS
+    large = x.shape[3] >= _FEWEST_ROWS and weight.shape[1] >= _FEWEST_CHANNELS
+    by_rows = x.is_cpu and across_rows == (1, 1, 0) and large
     return _convolve_with_gaps(x, convolve, in_time, by_rows)
 
 
