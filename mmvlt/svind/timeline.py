@@ -70,13 +70,32 @@ class Timeline:
         """The same subvideos with one step each."""
         return self.with_lengths([1] * len(self))
 
-    @cached_property
-    def first_frames(self) -> Tensor:
-        return self.index(self.starts)
+    @property
+    def spans(self) -> list[range]:
+        """Each subvideo's frames."""
+        pairs = zip(self.starts, self.lengths, strict=True)
+        return [range(start, start + length) for start, length in pairs]
 
-    @cached_property
-    def last_frames(self) -> Tensor:
-        return self.index(end - 1 for end in accumulate(self.lengths))
+    def _of_each(self, start: int | None, stop: int | None, step: int = 1) -> Tensor:
+        """That slice of each subvideo."""
+        return self.keep(
+            ('slice', start, stop, step),
+            lambda: self.index(i for span in self.spans for i in span[start:stop:step]),
+        )
+
+    def ends(self, offset: int) -> Tensor:
+        """The frames from which ``offset`` leads out of their subvideo."""
+        return self._of_each(-offset, None) if offset > 0 else self._of_each(0, -offset)
+
+    def every(self, step: int, frames: Tensor) -> Tensor:
+        """Take a stride along the first axis, afresh in each subvideo."""
+        if step == 1:
+            return frames
+        return frames.index_select(0, self._of_each(0, None, step))
+
+    def strided(self, step: int) -> 'Timeline':
+        """The timeline of what ``every`` returns."""
+        return self.with_lengths(-(-length // step) for length in self.lengths)
 
     @cached_property
     def owners(self) -> Tensor:
@@ -85,10 +104,8 @@ class Timeline:
 
     def select(self, frames: Tensor, subvideos: Iterable[int]) -> Tensor:
         """These subvideos of ``[frames, C, H, W]``, end to end and channels-last."""
-        spans = (
-            range(self.starts[i], self.starts[i] + self.lengths[i]) for i in subvideos
-        )
-        index = self.index(frame for span in spans for frame in span)
+        spans = self.spans
+        index = self.index(frame for i in subvideos for frame in spans[i])
         return frames.movedim(1, -1).index_select(0, index).movedim(-1, 1)
 
     def mean(self, per_frame: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ class NextMinusThis(nn.Module):
 def masked_difference(
     module: NextMinusThis, earlier: PackedTensor, later: Tensor, length: int
 ) -> Tensor:
-    return (later.roll(-1, 0) - earlier).index_fill(0, earlier.timeline.last_frames, 0)
+    return (later.roll(-1, 0) - earlier).index_fill(0, earlier.timeline.ends(1), 0)
 
 
 def _pointwise(inputs: int, outputs: int) -> nn.Conv3d:

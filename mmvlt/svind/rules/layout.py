@@ -5,12 +5,19 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.modules.utils import _pair, _triple
 
-from ..packed import PackedTensor, claim, pack, unpack
+from ..packed import (
+    PackedTensor,
+    as_volume,
+    claim,
+    frames_first,
+    is_volume,
+    pack,
+    unpack,
+)
 from ..registry import otherwise, register_rule
-
-_NO_PADDING = (0, (0, 0), [0, 0], 'valid')
+from ..spatial import conv2d
+from ..taps import Window, convolve_by_taps, per_axis
 
 
 @register_rule(Tensor.view)
@@ -23,60 +30,39 @@ def any_layout(x: PackedTensor, *shape: Any, **kwargs: Any) -> Any:
     return NotImplemented
 
 
-@register_rule(torch.conv2d)
-def narrow_pointwise(
-    x: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    *rest: Any,
-    **named: Any,
-) -> Any:
-    """Take the stride first, in a 1×1 convolution of fewer than 8 channels.
-
-    On channels-last input, oneDNN's AVX2 kernel for its gradient corrupts the heap.
-    """
-    if weight.shape[1] >= 8 or weight.shape[2:] != (1, 1) or padding not in _NO_PADDING:
-        return NotImplemented
-    rows, columns = _pair(stride)[0], _pair(stride)[-1]
-    result = torch.conv2d(x[..., ::rows, ::columns], weight, bias, 1, 0, *rest, **named)
-    return claim(result, x.timeline) if isinstance(x, PackedTensor) else result
-
-
-def flat_conv3d(
-    clips: Tensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
-    groups: int = 1,
-) -> Tensor:
-    """``conv3d``, as a 2D convolution where the kernel spans only space or only time.
-
-    For a batch of one, torch often picks a slow 3D kernel that also changes the layout.
-    """
-    window = [_triple(each) for each in (stride, padding, dilation)]
-    if clips.ndim == 5 and not isinstance(padding, str) and {*map(len, window)} == {3}:
-        idle = [a == (1, 1, 0) for a in zip(weight.shape[2:], *window[:2], strict=True)]
-        if idle[0] or (idle[1] and idle[2]):
-            # Merge clips with frames, or else rows with columns.
-            axis = 0 if idle[0] else 2
-            pixels = clips.movedim(1, -1)  # [N, T, H, W, C]
-            flat = pixels.flatten(axis, axis + 1).movedim(-1, 1)
-            kept: list[Any] = [each[:axis] + each[axis + 1 :] for each in window]
-            arguments: Any = flat, weight.squeeze(2 + axis), bias, *kept, groups
-            if (result := narrow_pointwise(*arguments)) is NotImplemented:
-                result = torch.conv2d(*arguments)
-            sizes = pixels.shape[axis : axis + 2]
-            return result.movedim(1, -1).unflatten(axis, sizes).movedim(-1, 1)
-    return torch.conv3d(clips, weight, bias, stride, padding, dilation, groups)
+@register_rule(otherwise(torch.conv2d))
+def best_kernel(x: PackedTensor, *args: Any, **kwargs: Any) -> Tensor:
+    return claim(conv2d(unpack(x), *args, **kwargs), x.timeline)
 
 
 @register_rule(otherwise(torch.conv3d))
-def frame_by_frame(x: PackedTensor, *args: Any, **kwargs: Any) -> Tensor:
-    return pack(flat_conv3d(unpack(x), *args, **kwargs), x.timeline)
+def frame_by_frame(
+    x: PackedTensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    window = Window(*args, **kwargs)
+    if x.ndim != 5 or not window.mixes_no_frames(weight):
+        return NotImplemented
+    return pack(
+        convolve_by_taps(unpack(x), x.timeline, weight, bias, window), x.timeline
+    )
+
+
+@register_rule(otherwise(F.max_pool3d))
+def pool_frames(
+    x: PackedTensor, kernel_size: Any, stride: Any = None, **options: Any
+) -> Any:
+    """In 3D, the gradient of a batch of one comes back in the wrong layout."""
+    if options['return_indices'] or not is_volume(x):
+        return NotImplemented
+    sizes = kernel_size, stride or kernel_size, options['padding'], options['dilation']
+    in_space: Any = [per_axis(size)[1:] for size in sizes]
+    in_space.append(options['ceil_mode'])
+    frames = torch.max_pool2d(frames_first(unpack(x)), *in_space)
+    return pack(as_volume(frames), x.timeline)
 
 
 @register_rule(Tensor.type_as)

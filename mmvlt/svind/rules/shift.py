@@ -18,8 +18,8 @@ def _shift(x: Tensor, timeline: Timeline, early: slice, late: slice) -> Tensor:
     shifted[:, still:] = x[:, still:]
     shifted[:-1, early] = x[1:, early]
     shifted[1:, late] = x[:-1, late]
-    shifted[:, early].index_fill_(0, timeline.last_frames, 0)
-    shifted[:, late].index_fill_(0, timeline.first_frames, 0)
+    shifted[:, early].index_fill_(0, timeline.ends(1), 0)
+    shifted[:, late].index_fill_(0, timeline.ends(-1), 0)
     return shifted
 
 
