@@ -19,6 +19,7 @@ from stock_tsm import stock_tsm
 from mmvlt import convert_config
 from mmvlt.apis.convert.pipelines import resize
 from mmvlt.apis.locate import shipped
+from mmvlt.datasets.video_lists import videos_under
 
 COUNTS = range(4, 17, 2)
 
@@ -29,7 +30,7 @@ def write_configs(data: Path, size: int, work: Path) -> None:
     for split in ('train', 'val'):
         lines = [
             f'{file} {classes.index(file.parent.name)}\n'
-            for file in sorted((data / split).glob('*/*'))
+            for file in videos_under(data / split)
         ]
         (work / f'{split}.txt').write_text(''.join(lines))
     for count in COUNTS:

@@ -108,9 +108,8 @@ def test_a_kind_trains_and_tests_through_the_stock_tools(pattern, data, tmp_path
         val_cfg=None, val_dataloader=None, val_evaluator=None, work_dir=str(tmp_path)
     )
     cfg['train_cfg']['max_epochs'] = 1
-    cfg['optim_wrapper']['optimizer']['lr'] = (
-        1e-5  # Batch norm over 2 values is touchy.
-    )
+    # Batch norm over 2 values is touchy.
+    cfg['optim_wrapper']['optimizer']['lr'] = 1e-5
     cfg['default_hooks']['checkpoint'].update(save_optimizer=False, save_best=None)
     if '3d-convnet' in pattern:  # Its linear layers fix the frame size.
         for sampler in find_typed(cfg, 'SampleFrames'):

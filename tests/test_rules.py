@@ -23,7 +23,8 @@ def random_window(rng):
         rng.choice([1, 1, 2]),
     )
     dilation = (rng.choice([1, 1, 2, 3]), 1, 1)
-    padding = (rng.choice([kernel[0] // 2, rng.randint(0, 4)]), kernel[1] // 2, 0)
+    centred = kernel[0] // 2 * dilation[0]
+    padding = (rng.choice([centred, centred, rng.randint(0, 4)]), kernel[1] // 2, 0)
     half = tuple(rng.randint(0, k // 2) for k in kernel)
     shared = dict(groups=rng.choice([1, 1, 2, 4]), bias=rng.random() < 0.5)
     mode = rng.choice(['replicate', 'reflect', 'circular'])
@@ -32,7 +33,7 @@ def random_window(rng):
         [
             *[
                 nn.Conv3d(
-                    4, rng.choice([4, 8]), kernel, stride, padding, dilation, **shared
+                    4, rng.choice([4, 12]), kernel, stride, padding, dilation, **shared
                 )
             ]
             * 6,
@@ -41,7 +42,10 @@ def random_window(rng):
             ),
             nn.Conv3d(4, 4, kernel, stride, half, padding_mode=mode, **shared),
             nn.ConvTranspose3d(4, 4, kernel, stride, half, **shared),
-            nn.MaxPool3d(kernel, stride, half, dilation, ceil_mode=ceil),
+            # Not both: a window that sees only padding crashes torch's gradient.
+            nn.MaxPool3d(kernel, stride, half, ceil_mode=ceil),
+            nn.MaxPool3d(kernel, stride, 0, dilation, ceil_mode=ceil),
+            nn.MaxPool3d((1, 3, 2), (1, *stride[1:]), (0, 1, 1), ceil_mode=ceil),
             nn.AvgPool3d(kernel, stride, half, ceil, rng.random() < 0.5),
             nn.Upsample(scale_factor=(rng.choice([0.25, 0.5, 1, 2]), 1.0, 1.0)),
         ]
@@ -159,13 +163,22 @@ def test_a_narrow_strided_pointwise_convolution_trains(layout):
     )
 
 
-def test_a_wide_temporal_convolution_by_rows_equals_separate_runs():
-    conv = nn.Conv3d(72, 4, (3, 1, 1), padding=(1, 0, 0)).double()
-    frames = torch.randn(8, 72, 9, 3, dtype=torch.float64, requires_grad=True)
-    packed = unpack(SVIndBackbone(conv, format_shape='NCTHW')(frames, [5, 1, 2]))
-    alone = torch.cat([conv(as_volume(clip)) for clip in frames.split([5, 1, 2])], 2)
-    torch.testing.assert_close(packed, alone)
-    leaves = [frames, conv.weight]
-    torch.testing.assert_close(
-        *(torch.autograd.grad(y.square().sum(), leaves) for y in (packed, alone))
-    )
+@pytest.mark.parametrize('filters, groups', [(4, 1), (12, 1), (4, 4)])
+def test_a_temporal_convolution_keeps_a_nan_in_its_subvideo(filters, groups):
+    conv = nn.Conv3d(4, filters, 3, padding=1, groups=groups)
+    frames = torch.randn(7, 4, 2, 2)
+    frames[2:4] = torch.nan
+    packed = SVIndBackbone(conv, format_shape='NCTHW')(frames, [2, 2, 3])
+    spoiled = unpack(packed).isnan().movedim(2, 0).flatten(1).any(1)
+    assert spoiled.tolist() == [False, False, True, True, False, False, False]
+
+
+@pytest.mark.parametrize('filters', [2, 5])
+def test_a_temporal_convolution_has_second_derivatives(filters):
+    def convolve(frames, weight):
+        packed = pack(as_volume(frames), Timeline([1, 3], 'cpu'))
+        return unpack(torch.conv3d(packed, weight, padding=(1, 0, 0)))
+
+    shapes = (4, 2, 1, 2), (filters, 2, 3, 1, 1)
+    inputs = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in shapes]
+    assert torch.autograd.gradgradcheck(convolve, inputs)

@@ -97,14 +97,18 @@ METHODS: dict[str, Callable[..., None]] = {
 }
 
 
-def trained_counts(cfg: dict, kinds: Sequence[str] = ('SampleTwiceFrames',)) -> range:
-    samplers = find_typed(cfg.get('train_dataloader'), *kinds)
+def _range_of(sampler: dict) -> range:
+    own = {'min_frames': 8, 'max_frames': 16, 'step': 1, **sampler}
+    return range(own['min_frames'], own['max_frames'] + 1, own['step'])
+
+
+def trained_counts(cfg: dict) -> range:
+    samplers = find_typed(cfg.get('train_dataloader'), 'SampleTwiceFrames')
     if not samplers:
         raise ValueError(
             'Methods start from a config that trains with SampleTwiceFrames.'
         )
-    own = {'min_frames': 8, 'max_frames': 16, 'step': 1, **samplers[0]}
-    return range(own['min_frames'], own['max_frames'] + 1, own['step'])
+    return _range_of(samplers[0])
 
 
 def trains_another_way(cfg: dict) -> bool:
@@ -116,8 +120,8 @@ def trains_another_way(cfg: dict) -> bool:
 
 def known_counts(cfg: dict) -> range:
     """The counts that a model of any method was trained for, or else is tested at."""
-    if find_typed(cfg.get('train_dataloader'), *RANGE_SAMPLERS):
-        return trained_counts(cfg, RANGE_SAMPLERS)
+    if samplers := find_typed(cfg.get('train_dataloader'), *RANGE_SAMPLERS):
+        return _range_of(samplers[0])
     givers = find_typed(
         cfg.get('train_dataloader'), 'SampleSubvideos', 'OneLengthBatchSampler'
     )
@@ -137,8 +141,6 @@ def undo_method(cfg: dict) -> None:
     model['cls_head']['loss_consistency'] = dict(PAPER_CONSISTENCY)
     for sampler in find_typed(loader, 'SampleBatchLength'):
         sampler['type'] = 'SampleSubvideos'
-    for sampler in find_typed(loader, 'SampleLogLengths'):
-        sampler['type'] = 'SampleTwiceFrames'
     if find_typed(loader, 'OneLengthBatchSampler'):
         loader['drop_last'] = loader.pop('batch_sampler').get('drop_last', False)
 

@@ -16,6 +16,11 @@ from .retime import RETIMERS
 KEY = 'per_length'
 
 
+def is_per_length(key: str) -> bool:
+    """Whether a state dict's key names the scales and shifts of a batch norm."""
+    return key.endswith(f'.{KEY}')
+
+
 def _shares(knots: Sequence[int], lengths: Tensor) -> Tensor:
     """``[lengths, knots]``: linear in log length between knots, and level beyond."""
     places = torch.tensor(knots, dtype=torch.float64).log()

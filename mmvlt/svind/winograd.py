@@ -116,7 +116,7 @@ def winograd_is_faster(x: Tensor, weight: Tensor) -> bool:
     return (
         x.is_cpu
         and x.dtype == weight.dtype == torch.float32
-        and not torch.is_autocast_cpu_enabled()
+        and not torch._C._is_any_autocast_enabled()
         and torch.backends.cpu.get_cpu_capability() == 'AVX2'
         and min(weight.shape[:2]) >= _FEWEST_CHANNELS
         and len(x) * rows * columns >= _FEWEST_TILES

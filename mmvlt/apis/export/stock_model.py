@@ -9,7 +9,7 @@ from mmaction.registry import MODELS
 from torch import Tensor
 
 from ...svind.counts import require_counts
-from ...svind.per_length import KEY as PER_LENGTH
+from ...svind.per_length import is_per_length
 from ...svind.retime import built_for
 from ..convert.model import LAYOUTS, frame_shape, without_downloads
 from ..trained import Trained
@@ -66,8 +66,7 @@ def stock_weights(trained: Trained, frames: int) -> dict[str, Tensor]:
     return {
         key: value.detach().clone(memory_format=torch.contiguous_format)
         for key, value in weights.items()
-        if not key.startswith('cls_head.projector.')
-        and not key.endswith(f'.{PER_LENGTH}')
+        if not key.startswith('cls_head.projector.') and not is_per_length(key)
     }
 
 

@@ -1,6 +1,7 @@
 """Choose the frames of each subvideo."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from mmaction.registry import TRANSFORMS
@@ -139,6 +140,9 @@ class SampleTwiceFrames(SampleSubvideos):
         # with the last split, so the repeats share one.
         if 'subvideo_lengths' in results:
             return results['subvideo_lengths']
+        return self._draw()
+
+    def _draw(self) -> list[int]:
         draw = np.random.randint(len(self.frames))
         return [self.frames[draw], self.frames[-1 - draw]]
 
@@ -152,10 +156,12 @@ class SampleLogLengths(SampleTwiceFrames):
     Each draws from its own equal share of that distribution, shortest first.
     """
 
-    def choose_lengths(self, results: dict) -> list[int]:
-        if 'subvideo_lengths' in results:
-            return results['subvideo_lengths']
-        shares = np.cumsum(1 / np.array(self.frames))
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return np.cumsum(1 / np.array(self.frames))
+
+    def _draw(self) -> list[int]:
+        shares = self._shares
         mean_length = len(self.frames) / shares[-1]
         count = int((self.frames[0] + self.frames[-1]) / mean_length + 1e-9)
         draws = (np.arange(count) + np.random.rand(count)) / count * shares[-1]

@@ -42,13 +42,22 @@ class TimelinePreprocessor(ActionDataPreprocessor):
         data = self.cast_data(data)  # The frames cross to the device as uint8.
         frames = data['inputs'].flip(1) if self.to_rgb else data['inputs']
         if self._enable_normalize:
-            frames = (frames - self.mean).div_(self.std)
+            frames = self._normalise(frames)
         elif self.to_float32:
             frames = frames.float()
         if training and self.blending is not None:
             timeline = Timeline(data['lengths'], frames.device)
             frames = self._blend(frames, timeline, data['data_samples'])
         return {**data, 'inputs': frames}
+
+    def _normalise(self, frames: Tensor) -> Tensor:
+        """Row by row: over the three channels of a pixel, torch does not vectorise."""
+        pixels = frames.movedim(1, -1)  # [frames, H, W, C]
+        mean, std = (
+            each.flatten().expand(pixels.shape[2:]).contiguous()
+            for each in (self.mean, self.std)
+        )
+        return (pixels - mean).div_(std).movedim(-1, 1)
 
     def _blend(
         self, frames: Tensor, timeline: Timeline, samples: list[ActionDataSample]

@@ -12,7 +12,6 @@ from torch.nn.modules.batchnorm import _BatchNorm
 
 from ...datasets.transforms.sampling import frame_counts
 from ...svind import SVIndBackbone, Timeline
-from ..losses.distillation import distillation
 from ..weights.matching import misfits, require_fit
 from .vlt_recognizer import VLTRecognizer
 
@@ -154,6 +153,4 @@ class FFNRecognizer(VLTRecognizer):
             raise ValueError(f'FFN needs SampleSubvideos(frames={self.branch_frames}).')
         longest, *others = (each[1:] for each in self._by_branch(inputs, lengths))
         losses, teacher = self.supervised(longest[0], data_samples, longest[1])
-        taught = [distillation(self.logits(*each), teacher) for each in others]
-        total = sum(taught, teacher.new_zeros(()))
-        return {**losses, 'loss_distill': self._consistency_scale() * total}
+        return losses | self.distilled((self.logits(*each) for each in others), teacher)

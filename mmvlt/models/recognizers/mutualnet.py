@@ -10,7 +10,6 @@ from torch import Tensor
 
 from ...datasets.transforms.sampling import frame_counts
 from ...svind import Timeline
-from ..losses.distillation import distillation
 from .vlt_recognizer import VLTRecognizer
 
 
@@ -44,17 +43,12 @@ class MutualNetRecognizer(VLTRecognizer):
                 'MutualNet trains on one clip a video: SampleSubvideos(frames=N).'
             )
         losses, teacher = self.supervised(inputs, data_samples, lengths)
-        timeline, full, taught = Timeline(lengths, inputs.device), lengths[0], []
+        timeline, full, students = Timeline(lengths, inputs.device), lengths[0], []
         for draw in torch.randint(len(self.sub_frames), (self.sub_passes,)).tolist():
             count = self.sub_frames[draw]
             middles = [(2 * i + 1) * full // (2 * count) for i in range(count)]
             index = timeline.index(
                 start + i for start in timeline.starts for i in middles
             )
-            taught.append(
-                distillation(
-                    self.logits(inputs[index], [count] * len(lengths)), teacher
-                )
-            )
-        total = torch.stack(taught).sum()
-        return {**losses, 'loss_distill': self._consistency_scale() * total}
+            students.append(self.logits(inputs[index], [count] * len(lengths)))
+        return losses | self.distilled(students, teacher)

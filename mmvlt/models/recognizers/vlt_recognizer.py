@@ -1,7 +1,7 @@
 """The recognizer that joins the timeline, the backbone and the head."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from ...svind import SVIndBackbone, Timeline, pack
 from ...svind.per_length import condition_on_length, conditionable_norms
 from ..data_preprocessors.timeline_preprocessor import TimelinePreprocessor
 from ..heads.separated_pooling_head import SeparatedPoolingHead
+from ..losses.distillation import distillation
 from ..weights.checkpoints import fit_checkpoint
 from ..weights.pretrained import init_backbone, names_weights
 from .allocator import keep_freed_memory
@@ -112,9 +113,8 @@ class VLTRecognizer(BaseRecognizer):
     def init_weights(self) -> None:
         if self.is_init:
             return
-        if (
-            self.length_knots
-        ):  # The runner's `sync_bn` may have swapped the layers since.
+        if self.length_knots:
+            # The runner's `sync_bn` may have swapped the layers since.
             conditionable_norms(self.backbone)
         if self._comes_initialised:
             self._has_trained_weights |= self._built_trained
@@ -216,10 +216,15 @@ class VLTRecognizer(BaseRecognizer):
             features = cut_in_proportion(features, lengths)
             restore = torch.arange(len(lengths), device=frames.device)
         logits = self.cls_head(features).index_select(0, restore)
-        scale = self._consistency_scale()
-        return self.cls_head.loss(
-            logits, features, restore, samples, scale
-        ) | losses, logits
+        own = self.cls_head.loss(logits, features, restore, samples, self._ramp())
+        return own | losses, logits
+
+    def distilled(
+        self, students: Iterable[Tensor], teacher: Tensor
+    ) -> dict[str, Tensor]:
+        """The loss by which one pass's logits teach those of others."""
+        taught = (distillation(student, teacher) for student in students)
+        return dict(loss_distill=self._ramp() * sum(taught, teacher.new_zeros(())))
 
     def predict(  # type: ignore[override]
         self, inputs: Tensor, data_samples: list[ActionDataSample], lengths: list[int]
@@ -248,7 +253,8 @@ class VLTRecognizer(BaseRecognizer):
             sample.set_pred_label(sample.pred_score.argmax(-1, keepdim=True))
         return data_samples
 
-    def _consistency_scale(self) -> float:
+    def _ramp(self) -> float:
+        """The share of their weight that the losses between subvideos have now."""
         hub = MessageHub.get_current_instance()
         if hub.get_info('loop_stage') != 'train':
             return 1.0

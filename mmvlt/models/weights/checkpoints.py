@@ -4,7 +4,7 @@ import torch
 from mmengine.logging import print_log
 from torch import Tensor
 
-from ...svind.per_length import KEY as PER_LENGTH
+from ...svind.per_length import is_per_length
 from .inception import rename_port_checkpoint
 from .matching import misfits, require_fit
 
@@ -28,7 +28,7 @@ def fit_checkpoint(
     for key, value in part(own, 'cls_head.projector.').items():
         given.setdefault(key, value)
     for key, value in own.items():
-        if key.endswith(f'.{PER_LENGTH}'):
+        if is_per_length(key):
             given.setdefault(key, torch.zeros_like(value))
     classifier = part(own, *_CLASSIFIERS)
     unfit = {

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from torch import Tensor
 
-from ...svind.per_length import KEY as PER_LENGTH
+from ...svind.per_length import is_per_length
 
 
 class WeightMismatchError(ValueError):
@@ -17,7 +17,7 @@ def misfits(wanted: Mapping[str, Tensor], given: Mapping[str, Tensor]) -> list[s
     for key in dict.fromkeys([*wanted, *given]):
         if key.endswith('num_batches_tracked'):  # Older files have none.
             continue
-        if key not in given and key.endswith(f'.{PER_LENGTH}'):  # It starts neutral.
+        if key not in given and is_per_length(key):  # It starts neutral.
             continue
         if key not in given:
             problems.append(f'{key} is missing')

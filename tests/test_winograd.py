@@ -1,0 +1,83 @@
+"""Winograd's convolution against torch's direct one."""
+
+import random
+
+import pytest
+import torch
+from torch import nn
+
+from mmvlt.svind import Timeline, pack, spatial, unpack
+from mmvlt.svind.winograd import winograd
+
+
+def with_gradients(result, leaves):
+    return result, *torch.autograd.grad(result.sin().sum(), leaves)
+
+
+def test_any_size_and_layout():
+    rng = random.Random(0)
+    sizes = [
+        (rng.randint(1, 3), rng.randint(1, 13), rng.randint(1, 13)) for _ in range(40)
+    ]
+    for frames, height, width in [*sizes, (90 * torch.get_num_threads(), 8, 7)]:
+        layout = rng.choice([torch.contiguous_format, torch.channels_last])
+        channels, filters = rng.randint(1, 5), rng.randint(1, 5)
+        leaves = [
+            torch.randn(shape).double().to(memory_format=layout).requires_grad_()
+            for shape in ((frames, channels, height, width), (filters, channels, 3, 3))
+        ]
+        torch.testing.assert_close(
+            with_gradients(winograd(*leaves), leaves),
+            with_gradients(torch.conv2d(*leaves, padding=1), leaves),
+            atol=1e-10,
+            rtol=1e-10,
+        )
+
+
+def test_second_derivatives():
+    shapes = (1, 2, 5, 3), (2, 2, 3, 3)
+    inputs = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in shapes]
+    assert torch.autograd.gradgradcheck(winograd, inputs)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The inputs that Winograd's kernel gets, on any CPU."""
+    seen = []
+    monkeypatch.setattr(torch.backends.cpu, 'get_cpu_capability', lambda: 'AVX2')
+    monkeypatch.setattr(
+        spatial, 'winograd', lambda x, w: seen.append(x) or winograd(x, w)
+    )
+    return seen
+
+
+@pytest.mark.parametrize(
+    'options, taken',
+    [
+        ({}, True),
+        (dict(bias=False), True),
+        (dict(stride=(1, 2)), False),
+        (dict(padding=(1, 0)), False),
+        (dict(padding='same'), False),
+        (dict(dilation=2), False),
+        (dict(groups=2), False),
+    ],
+)
+def test_a_packed_layer_takes_it_where_it_fits_and_rounds_little(calls, options, taken):
+    conv = nn.Conv2d(128, 64, 3, **{'padding': 1, **options})
+    frames = torch.randn(5, 128, 14, 14, requires_grad=True)
+    packed = conv(pack(frames, Timeline([2, 3], 'cpu'))).relu_()
+    actual = with_gradients(unpack(packed), [frames, *conv.parameters()])
+    assert len(calls) == taken
+    # The same units pass the ReLU, however near to zero they are.
+    exact = conv.double()(frames.double()) * (actual[0] > 0)
+    expected = with_gradients(exact, [frames, *conv.parameters()])
+    for got, wanted in zip(actual, expected, strict=True):
+        assert (got - wanted).norm() < 1e-5 * wanted.norm()
+
+
+def test_autocast_keeps_its_own_kernels(calls):
+    frames = pack(torch.randn(5, 64, 14, 14), Timeline([5], 'cpu'))
+    with torch.autocast('cpu'):
+        assert nn.Conv2d(64, 64, 3, padding=1)(frames).dtype == torch.bfloat16
+    assert not calls
