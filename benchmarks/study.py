@@ -6,8 +6,8 @@ Run it again to resume. `study_summary.py` joins several seeds.
 """
 
 import argparse
+import copy
 import json
-import shutil
 from pathlib import Path
 
 import mmvlt  # isort: skip  (it makes the next imports work)
@@ -36,6 +36,9 @@ RANGES = {
     ),
 }
 ALL_COUNTS = [2, 4, 6, 8, 12, 16, 32]
+# The classifier's initial spread, where validation preferred it to the config's. A turn
+# is a small share of a long clip's mean, and a weak classifier is slow to notice it.
+INIT_STD = {'fixed:frames=16': 1.0, 'fixed:frames=32': 1.0}
 
 
 def study_config(videos: Path, seed: int) -> Config:
@@ -49,6 +52,9 @@ def study_config(videos: Path, seed: int) -> Config:
 def top1(cfg: Config, method: str, out: Path) -> dict[str, float]:
     """At all counts, so that both ranges share the fixed-length runs."""
     print(f'{method} ...', flush=True)
+    if method in INIT_STD:
+        cfg = copy.deepcopy(cfg)
+        cfg.model.cls_head.init_std = INIT_STD[method]
     return compare(cfg, [method], out, ALL_COUNTS)[method]['top1']
 
 
@@ -60,7 +66,6 @@ def adaptive(run: Path) -> dict[str, float]:
     cfg.test_cfg.frames = [n for n in ALL_COUNTS if 4 <= n <= 16]
     folder = run.parent.parent / 'validation'
     if not (folder / 'frames.json').exists():
-        shutil.rmtree(folder, ignore_errors=True)
         cfg.update(work_dir=str(folder), resume=False)
         cfg.load_from = find_latest_checkpoint(str(run))
         Runner.from_cfg(cfg).test()

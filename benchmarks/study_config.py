@@ -33,7 +33,7 @@ train_dataloader = dict(batch_size=32, dataset=dict(pipeline=train_pipeline))
 test_dataloader = dict(
     batch_size=32, dataset=dict(ann_file='test', pipeline=test_pipeline)
 )
-train_cfg = dict(max_epochs=8)
+train_cfg = dict(max_epochs=16)
 optim_wrapper = dict(optimizer=dict(lr=0.01))
 param_scheduler = [dict(type='CosineAnnealingLR', convert_to_iter_based=True)]
 log_level = 'WARNING'
