@@ -38,7 +38,8 @@ def conditioned_stock(cfg, source, length, tables):
 
 
 @pytest.mark.parametrize('training', [False, True])
-@pytest.mark.parametrize('family', ['tsm', 'i3d'])  # I3D's strides change the lengths.
+# I3D's strides change the lengths, and X3D's gates have one step for each subvideo.
+@pytest.mark.parametrize('family', ['tsm', 'i3d', 'x3d'])
 def test_the_guarantee_holds_with_each_subvideo_at_its_own_scale(family, training):
     def cfg(length):
         if family == 'tsm':

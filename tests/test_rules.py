@@ -182,3 +182,12 @@ def test_a_temporal_convolution_has_second_derivatives(filters):
     shapes = (4, 2, 1, 2), (filters, 2, 3, 1, 1)
     inputs = [torch.randn(s, dtype=torch.float64, requires_grad=True) for s in shapes]
     assert torch.autograd.gradgradcheck(convolve, inputs)
+
+
+def test_a_spatial_pool_takes_channel_groups_folded_into_the_batch():
+    clips = torch.randn(1, 2, 5, 4, 4)
+    packed, plain = (
+        F.max_pool3d(x.reshape(2, 1, 5, 4, 4), (1, 2, 2))
+        for x in (pack(clips, Timeline([2, 3], 'cpu')), clips)
+    )
+    assert torch.equal(unpack(packed), plain)

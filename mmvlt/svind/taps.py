@@ -17,7 +17,8 @@ from .timeline import Timeline
 
 def per_axis(value: Any) -> tuple:
     """A size for time, rows and columns. Torch also takes one, bare or in a list."""
-    return ((tuple(value) if isinstance(value, list | tuple) else (value,)) * 3)[:3]
+    sizes = tuple(value) if isinstance(value, list | tuple) else (value,)
+    return sizes * 3 if len(sizes) == 1 else sizes
 
 
 class Window(NamedTuple):
@@ -73,7 +74,7 @@ class _Spread(torch.autograd.Function):
 
 
 class _Collect(torch.autograd.Function):
-    """The transpose of ``_Spread``. It overwrites the stacks, which nobody else holds."""
+    """The transpose of ``_Spread``."""
 
     @staticmethod
     def forward(
@@ -84,7 +85,11 @@ class _Collect(torch.autograd.Function):
         total = taps.pop(0).clone(memory_format=torch.contiguous_format)
         for offset, tap in taps.items():
             here, there = _overlap(offset)
-            total[there].add_(tap.index_fill_(0, timeline.ends(offset), 0)[here])
+            # Put back what another subvideo reached: a mask of zeros would pass a NaN.
+            ends = timeline.ends(-offset)
+            before = total.index_select(0, ends)
+            total[there].add_(tap[here])
+            total.index_copy_(0, ends, before)
         return total
 
     @staticmethod

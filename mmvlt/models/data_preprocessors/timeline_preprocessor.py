@@ -54,7 +54,7 @@ class TimelinePreprocessor(ActionDataPreprocessor):
         """Row by row: over the three channels of a pixel, torch does not vectorise."""
         pixels = frames.movedim(1, -1)  # [frames, H, W, C]
         mean, std = (
-            each.flatten().expand(pixels.shape[2:]).contiguous()
+            each.flatten().expand(pixels.shape[2], -1).contiguous()
             for each in (self.mean, self.std)
         )
         return (pixels - mean).div_(std).movedim(-1, 1)
@@ -72,10 +72,11 @@ class TimelinePreprocessor(ActionDataPreprocessor):
         def middles(count: int, total: int) -> Tensor:
             return (2 * torch.arange(count) + 1) * total // (2 * count)
 
-        spans = list(zip(timeline.starts, timeline.lengths, strict=True))
-        stretch = torch.cat([start + middles(longest, n) for start, n in spans])
+        stretch = torch.cat(
+            [s.start + middles(longest, len(s)) for s in timeline.spans]
+        )
         restore = torch.cat(
-            [i * longest + middles(n, longest) for i, (_, n) in enumerate(spans)]
+            [i * longest + middles(n, longest) for i, n in enumerate(timeline.lengths)]
         )
         blended, _ = self.blending(
             frames[stretch].unflatten(0, (len(samples), -1)), samples

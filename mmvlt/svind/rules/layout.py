@@ -11,7 +11,6 @@ from ..packed import (
     as_volume,
     claim,
     frames_first,
-    is_volume,
     pack,
     unpack,
 )
@@ -56,7 +55,7 @@ def pool_frames(
     x: PackedTensor, kernel_size: Any, stride: Any = None, **options: Any
 ) -> Any:
     """In 3D, the gradient of a batch of one comes back in the wrong layout."""
-    if options['return_indices'] or not is_volume(x):
+    if x.ndim != 5 or len(x) != 1 or per_axis(options['padding'])[0]:
         return NotImplemented
     sizes = kernel_size, stride or kernel_size, options['padding'], options['dilation']
     in_space: Any = [per_axis(size)[1:] for size in sizes]
