@@ -26,12 +26,12 @@ RANGES = {
         {
             'vlt': 'vlt',
             'ffn': 'ffn',
-            'best': 'wide',
             'vvlt-iter': 'vvlt-iter',
             'vvlt-epoch': 'vvlt-epoch',
             'mutualnet': 'mutualnet',
             'vlt, no SV-Ind': 'vlt:isolate=False',
             'vlt, alpha 0': 'vlt:alpha=0',
+            'best': 'wide',
         },
     ),
 }
