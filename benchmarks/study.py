@@ -31,7 +31,6 @@ RANGES = {
             'mutualnet': 'mutualnet',
             'vlt, no SV-Ind': 'vlt:isolate=False',
             'vlt, alpha 0': 'vlt:alpha=0',
-            'best': 'wide',
         },
     ),
 }
