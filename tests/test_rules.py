@@ -191,3 +191,26 @@ def test_a_spatial_pool_takes_channel_groups_folded_into_the_batch():
         for x in (pack(clips, Timeline([2, 3], 'cpu')), clips)
     )
     assert torch.equal(unpack(packed), plain)
+
+
+class ByKeyword(nn.Conv3d):
+    def forward(self, x):
+        return torch.conv3d(input=x, weight=self.weight, padding=[1])
+
+
+def test_a_rule_acts_on_an_input_given_by_keyword():
+    assert compare(ByKeyword(4, 4, 3, bias=False).double(), [2, 5])
+
+
+def test_a_pointwise_convolution_takes_an_empty_batch():
+    clips = pack(torch.randn(1, 2, 5, 4, 4), Timeline([2, 3], 'cpu'))
+    assert nn.Conv3d(2, 3, 1)(clips[:0]).shape == (0, 3, 5, 4, 4)
+
+
+@pytest.mark.parametrize('layout', [torch.contiguous_format, torch.channels_last])
+def test_a_temporal_convolution_takes_grey_frames(layout):
+    conv = nn.Conv3d(1, 8, 3, padding=1)
+    frames = torch.randn(5, 1, 6, 6).to(memory_format=layout)
+    packed = SVIndBackbone(conv, format_shape='NCTHW')(frames, [2, 3])
+    alone = [conv(as_volume(clip).contiguous()) for clip in frames.split([2, 3])]
+    torch.testing.assert_close(unpack(packed), torch.cat(alone, 2))

@@ -32,7 +32,9 @@ class PackedTensor(Tensor):
     def __torch_function__(
         cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        kwargs = kwargs or {}
+        kwargs = dict(kwargs or {})
+        if not args and 'input' in kwargs:  # Rules look for the first argument.
+            args = (kwargs.pop('input'),)
         if func in _BACKWARD and any(isinstance(x, cls) for x in tensors_in(args[0])):
             # Not under the switch below: blocks that rerun need their timelines.
             with torch.enable_grad():

@@ -6,44 +6,15 @@ the weights' gradient up to ten times faster in 2D.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from .packed import PackedTensor, pack, unpack
 from .spatial import conv2d
-from .timeline import Timeline
-
-
-def per_axis(value: Any) -> tuple:
-    """A size for time, rows and columns. Torch also takes one, bare or in a list."""
-    sizes = tuple(value) if isinstance(value, list | tuple) else (value,)
-    return sizes * 3 if len(sizes) == 1 else sizes
-
-
-class Window(NamedTuple):
-    """The arguments of ``torch.conv3d`` that follow the bias."""
-
-    stride: Any = 1
-    padding: Any = 0
-    dilation: Any = 1
-    groups: int = 1
-
-    def centres(self, weight: Tensor) -> bool:
-        """Whether the kernel has a middle step in time, and is padded up to it."""
-        steps = weight.shape[2]
-        reach = steps // 2 * per_axis(self.dilation)[0]
-        return steps % 2 == 1 and per_axis(self.padding)[0] == reach
-
-    def mixes_no_frames(self, weight: Tensor) -> bool:
-        return weight.shape[2] == per_axis(self.stride)[0] == 1 and self.centres(weight)
-
-
-def _overlap(offset: int) -> tuple[slice, slice]:
-    """The frames ``t`` and ``t + offset``, where both are on the timeline."""
-    if offset < 0:
-        return slice(-offset, None), slice(offset)
-    return slice(-offset or None), slice(offset, None)
+from .timeline import Timeline, overlap
+from .windows import Convolution, per_axis
 
 
 def _taps(stacks: Sequence[Tensor]) -> list[Tensor]:
@@ -63,9 +34,7 @@ class _Spread(torch.autograd.Function):
         ctx.opposite = timeline, offsets
         stacks = tuple(x.new_empty(*x.shape[:-1], n, x.shape[-1]) for n in sizes)
         for offset, tap in zip(offsets, _taps(stacks), strict=True):
-            here, there = _overlap(offset)
-            tap[here] = x[there]
-            tap.index_fill_(0, timeline.ends(offset), 0)
+            timeline.copy_neighbours(x, offset, tap)
         return stacks
 
     @staticmethod
@@ -84,7 +53,7 @@ class _Collect(torch.autograd.Function):
         taps = dict(zip(offsets, _taps(stacks), strict=True))
         total = taps.pop(0).clone(memory_format=torch.contiguous_format)
         for offset, tap in taps.items():
-            here, there = _overlap(offset)
+            here, there = overlap(offset)
             # Put back what another subvideo reached: a mask of zeros would pass a NaN.
             ends = timeline.ends(-offset)
             before = total.index_select(0, ends)
@@ -97,19 +66,13 @@ class _Collect(torch.autograd.Function):
         return None, None, *_Spread.apply(*ctx.opposite, grads[0])
 
 
-def convolve_by_taps(
-    clips: Tensor,
-    timeline: Timeline,
-    weight: Tensor,
-    bias: Tensor | None,
-    window: Window,
-) -> Tensor:
-    """``conv3d`` of plain ``[N, C, T, H, W]``, for a window that centres its kernel."""
-    in_time, *in_space = zip(*map(per_axis, window[:3]), strict=True)
-    (stride, padding, dilation), groups = in_time, window.groups
+def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
+    """``conv3d`` of ``[N, C, T, H, W]``, with a centred kernel."""
+    (weight, bias, *sizes, groups), timeline = conv, clips.timeline
+    (stride, padding, dilation), *in_space = zip(*map(per_axis, sizes), strict=True)
     flat: Any = [*zip(*in_space, strict=True), groups]
     offsets = list(range(-padding, padding + 1, dilation))
-    pixels = clips.movedim(1, -1).flatten(0, 1)  # [frames, H, W, C]
+    pixels = unpack(clips).movedim(1, -1).flatten(0, 1)  # [frames, H, W, C]
 
     def convolve(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
         return conv2d(x.movedim(-1, 1), kernel, bias, *flat).movedim(1, -1)
@@ -132,4 +95,5 @@ def convolve_by_taps(
         result = timeline.every(stride, result)
         if bias is not None:
             result = result + bias.to(result.dtype)
-    return result.unflatten(0, (len(clips), -1)).movedim(-1, 1)
+    result = result.unflatten(0, (len(clips), -1)).movedim(-1, 1)
+    return pack(result, timeline.strided(stride))

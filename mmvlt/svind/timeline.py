@@ -13,6 +13,13 @@ from .errors import FrameCountError
 T = TypeVar('T')
 
 
+def overlap(offset: int) -> tuple[slice, slice]:
+    """The frames ``t`` and ``t + offset``, where both are on the timeline."""
+    if offset < 0:
+        return slice(-offset, None), slice(offset)
+    return slice(-offset or None), slice(offset, None)
+
+
 class Timeline:
     """The lengths of subvideos that lie end to end.
 
@@ -86,6 +93,12 @@ class Timeline:
     def ends(self, offset: int) -> Tensor:
         """The frames from which ``offset`` leads out of their subvideo."""
         return self._of_each(-offset, None) if offset > 0 else self._of_each(0, -offset)
+
+    def copy_neighbours(self, frames: Tensor, offset: int, out: Tensor) -> None:
+        """Set ``out[t]`` to ``frames[t + offset]``, or to 0 outside the subvideo."""
+        here, there = overlap(offset)
+        out[here] = frames[there]
+        out.index_fill_(0, self.ends(offset), 0)
 
     def every(self, step: int, frames: Tensor) -> Tensor:
         """Take a stride along the first axis, afresh in each subvideo."""

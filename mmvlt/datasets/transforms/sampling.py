@@ -160,9 +160,12 @@ class SampleLogLengths(SampleTwiceFrames):
     def _shares(self) -> np.ndarray:
         return np.cumsum(1 / np.array(self.frames))
 
+    @cached_property
+    def _count(self) -> int:
+        mean_length = len(self.frames) / self._shares[-1]
+        return int((self.frames[0] + self.frames[-1]) / mean_length + 1e-9)
+
     def _draw(self) -> list[int]:
-        shares = self._shares
-        mean_length = len(self.frames) / shares[-1]
-        count = int((self.frames[0] + self.frames[-1]) / mean_length + 1e-9)
+        shares, count = self._shares, self._count
         draws = (np.arange(count) + np.random.rand(count)) / count * shares[-1]
         return [self.frames[i] for i in np.searchsorted(shares, draws)]

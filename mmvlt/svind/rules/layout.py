@@ -6,17 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..packed import (
-    PackedTensor,
-    as_volume,
-    claim,
-    frames_first,
-    pack,
-    unpack,
-)
+from ..packed import PackedTensor, as_volume, claim, frames_first, pack, unpack
 from ..registry import otherwise, register_rule
 from ..spatial import conv2d
-from ..taps import Window, convolve_by_taps, per_axis
+from ..taps import convolve_by_taps
+from ..windows import Convolution, MaxPool
 
 
 @register_rule(Tensor.view)
@@ -35,33 +29,21 @@ def best_kernel(x: PackedTensor, *args: Any, **kwargs: Any) -> Tensor:
 
 
 @register_rule(otherwise(torch.conv3d))
-def frame_by_frame(
-    x: PackedTensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    window = Window(*args, **kwargs)
-    if x.ndim != 5 or not window.mixes_no_frames(weight):
+def frame_by_frame(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
+    conv = Convolution(*args, **kwargs)
+    if x.ndim != 5 or not len(x) or not conv.mixes_no_frames:
         return NotImplemented
-    return pack(
-        convolve_by_taps(unpack(x), x.timeline, weight, bias, window), x.timeline
-    )
+    return convolve_by_taps(x, conv)
 
 
 @register_rule(otherwise(F.max_pool3d))
-def pool_frames(
-    x: PackedTensor, kernel_size: Any, stride: Any = None, **options: Any
-) -> Any:
+def pool_frames(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
     """In 3D, the gradient of a batch of one comes back in the wrong layout."""
-    if x.ndim != 5 or len(x) != 1 or per_axis(options['padding'])[0]:
+    pool = MaxPool(*args, **kwargs)
+    if x.ndim != 5 or len(x) != 1 or not pool.mixes_no_frames:
         return NotImplemented
-    sizes = kernel_size, stride or kernel_size, options['padding'], options['dilation']
-    in_space: Any = [per_axis(size)[1:] for size in sizes]
-    in_space.append(options['ceil_mode'])
-    frames = torch.max_pool2d(frames_first(unpack(x)), *in_space)
-    return pack(as_volume(frames), x.timeline)
+    flat: Any = [*(size[1:] for size in pool.sizes), pool.ceil_mode]
+    return pack(as_volume(torch.max_pool2d(frames_first(unpack(x)), *flat)), x.timeline)
 
 
 @register_rule(Tensor.type_as)

@@ -16,10 +16,8 @@ def _shift(x: Tensor, timeline: Timeline, early: slice, late: slice) -> Tensor:
     shifted = torch.empty_like(x)
     still = max(early.stop, late.stop)
     shifted[:, still:] = x[:, still:]
-    shifted[:-1, early] = x[1:, early]
-    shifted[1:, late] = x[:-1, late]
-    shifted[:, early].index_fill_(0, timeline.ends(1), 0)
-    shifted[:, late].index_fill_(0, timeline.ends(-1), 0)
+    for channels, offset in ((early, 1), (late, -1)):
+        timeline.copy_neighbours(x[:, channels], offset, shifted[:, channels])
     return shifted
 
 

@@ -5,13 +5,13 @@ from typing import Any
 import torch.nn.functional as F
 from mmaction.models.necks.tpn import AuxHead
 from torch import Tensor, nn
-from torch.nn.modules.utils import _triple
 
 from ..errors import FrameMixingError
 from ..groups import on_whole_clips
 from ..packed import PackedTensor, as_volume, is_volume, mean_features, pack, unpack
 from ..registry import register_rule
 from ..timeline import Timeline
+from ..windows import per_axis
 
 for _function in (F.adaptive_max_pool3d, F.group_norm, F.dropout3d):
     register_rule(_function)(on_whole_clips(_function))
@@ -20,7 +20,7 @@ for _function in (F.adaptive_max_pool3d, F.group_norm, F.dropout3d):
 @register_rule(F.adaptive_avg_pool3d)
 def clip_mean(x: PackedTensor, output_size: Any) -> Any:
     """One step for each subvideo, which arithmetic broadcasts back over its frames."""
-    if _triple(output_size) != (1, 1, 1) or not is_volume(x):
+    if per_axis(output_size) != (1, 1, 1) or not is_volume(x):
         return on_whole_clips(F.adaptive_avg_pool3d)(x, output_size)
     means = mean_features(x).to(x.dtype)
     return pack(as_volume(means[..., None, None]), x.timeline.pooled)

@@ -7,28 +7,21 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..groups import by_length, on_whole_clips
-from ..packed import PackedTensor, is_volume, pack, timeline_of, unpack
+from ..packed import PackedTensor, is_volume, pack
 from ..registry import register_rule
-from ..taps import Window, convolve_by_taps, per_axis
+from ..taps import convolve_by_taps
+from ..windows import Convolution, MaxPool
 
 
 @register_rule(torch.conv3d)
-def window(
-    x: PackedTensor,
-    weight: Tensor,
-    bias: Tensor | None = None,
-    *args: Any,
-    **kwargs: Any,
-) -> Any:
-    shape = Window(*args, **kwargs)
-    if shape.mixes_no_frames(weight) or not is_volume(x):
+def window(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
+    conv = Convolution(*args, **kwargs)
+    if conv.mixes_no_frames or not is_volume(x):
         return NotImplemented
-    timeline = timeline_of(x)
     # A GPU has good 3D kernels, which equal lengths can use as one batch.
-    if not shape.centres(weight) or (len(timeline.runs) == 1 and not x.is_cpu):
-        return by_length(lambda clips: torch.conv3d(clips, weight, bias, *shape), x)
-    result = convolve_by_taps(unpack(x), timeline, weight, bias, shape)
-    return pack(result, timeline.strided(per_axis(shape.stride)[0]))
+    if not conv.is_centred or (len(x.timeline.runs) == 1 and not x.is_cpu):
+        return by_length(lambda clips: torch.conv3d(clips, *conv), x)
+    return convolve_by_taps(x, conv)
 
 
 @register_rule(torch.conv1d)
@@ -45,12 +38,10 @@ def window_1d(x: PackedTensor, weight: Tensor, *args: Any, **kwargs: Any) -> Any
 
 
 @register_rule(F.max_pool3d)
-def max_window(
-    x: PackedTensor, kernel_size: Any, stride: Any = None, *args: Any, **kwargs: Any
-) -> Any:
-    if per_axis(kernel_size)[0] == per_axis(stride or kernel_size)[0] == 1:
+def max_window(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
+    if MaxPool(*args, **kwargs).mixes_no_frames:
         return NotImplemented
-    return on_whole_clips(F.max_pool3d)(x, kernel_size, stride, *args, **kwargs)
+    return on_whole_clips(F.max_pool3d)(x, *args, **kwargs)
 
 
 @register_rule(F.pad)
