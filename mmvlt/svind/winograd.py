@@ -11,6 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.utils.weak import WeakTensorKeyDictionary
 
 _TILE, _PATCH = 4, 6  # A tile of results needs a patch of input.
 # The sixth point is infinity. These round about as little as a direct convolution.
@@ -18,6 +19,9 @@ _POINTS = (0, 2 / 3, -2 / 3, 3 / 2, -3 / 2)
 _TILES_PER_THREAD = 256  # At a time, so that they stay in the cache.
 # Below these, the transforms cost more than the products that they save.
 _FEWEST_CHANNELS, _FEWEST_TILES, _LEAST_FILL = 64, 64, 0.75
+_FEWEST_TILES_IF_KEPT = 16
+_WIDE = 256  # With fewer channels, a grouped convolution multiplies faster than `bmm`.
+_KEPT = WeakTensorKeyDictionary()  # From constant weights to their kernels, once used.
 
 
 def _evaluation(terms: int) -> np.ndarray:
@@ -57,17 +61,40 @@ def _tiles(x: Tensor, side: int) -> Tensor:
     return windows.movedim(3, -1).reshape(-1, side * side, x.shape[1])
 
 
+def keep_kernels(weight: Tensor) -> None:
+    """Promise that ``weight`` stays as it is, so that it is transformed only once."""
+    _KEPT[weight] = None
+
+
+def _kernels(weight: Tensor) -> Tensor:
+    """``[36, filters, C]``."""
+    kernels = _KEPT.get(weight)
+    if kernels is None:
+        kernels = _OF_KERNEL.to(weight.dtype) @ weight.reshape(-1, 9).T
+        kernels = kernels.unflatten(1, weight.shape[:2])
+        if weight in _KEPT:
+            _KEPT[weight] = kernels
+    return kernels
+
+
+def _products(values: Tensor, kernels: Tensor) -> Tensor:
+    """From ``[tiles, 36, C]`` to ``[tiles, 36, filters]``."""
+    if values.shape[2] >= _WIDE:
+        return torch.bmm(values.transpose(0, 1), kernels.mT).transpose(0, 1)
+    as_image = values.view(1, 1, len(values), -1).movedim(-1, 1)
+    filters = kernels.view(-1, values.shape[2], 1, 1)
+    products = torch.conv2d(as_image, filters, groups=_PATCH**2)
+    return products.movedim(1, -1).reshape(*values.shape[:2], -1)
+
+
 def _convolve(x: Tensor, weight: Tensor) -> Tensor:
     (rows, columns), (height, width), filters = _grid(x), x.shape[2:], len(weight)
-    kernels = _OF_KERNEL.to(x.dtype) @ weight.reshape(-1, 9).T
-    kernels = kernels.view(-1, x.shape[1], 1, 1)  # A group of filters for each value.
+    kernels = _kernels(weight)
     shape = len(x), filters, height, width
     result = torch.empty(shape, dtype=x.dtype, memory_format=torch.channels_last)
     for frames, out in _chunks(x, result):
         values = _apply(_OF_PATCH, _tiles(frames, _PATCH))
-        as_image = values.view(1, 1, len(values), -1).movedim(-1, 1)
-        products = torch.conv2d(as_image, kernels, groups=_PATCH**2).movedim(1, -1)
-        tiles = _apply(_OF_TILE.T, products.reshape(len(values), -1, filters))
+        tiles = _apply(_OF_TILE.T, _products(values, kernels))
         tiles = tiles.view(-1, rows, columns, _TILE, _TILE, filters).transpose(2, 3)
         pixels = out.movedim(1, -1)
         if height % _TILE or width % _TILE:
@@ -119,6 +146,7 @@ def winograd_is_faster(x: Tensor, weight: Tensor) -> bool:
         and not torch._C._is_any_autocast_enabled()
         and torch.backends.cpu.get_cpu_capability() == 'AVX2'
         and min(weight.shape[:2]) >= _FEWEST_CHANNELS
-        and len(x) * rows * columns >= _FEWEST_TILES
+        and len(x) * rows * columns
+        >= (_FEWEST_TILES_IF_KEPT if weight in _KEPT else _FEWEST_TILES)
         and x.shape[2] * x.shape[3] >= _LEAST_FILL * rows * columns * _TILE**2
     )

@@ -16,6 +16,7 @@ from ...evaluation.scores import probabilities
 from ..methods import known_counts
 from ..trained import load_trained
 from .counts import count_chooser
+from .frozen import freeze
 from .reader import Reader, Source, Videos, list_videos
 
 _CASCADE_VIDEOS = 64  # So many go through a cascade together, to fill its later passes.
@@ -69,6 +70,8 @@ class Predictor:
         self._reader = Reader(trained.test_set)
         self._counts = known_counts(trained.cfg)
         self._half = bool((trained.cfg.get('test_cfg') or {}).get('fp16'))
+        if not self._half:  # Folded weights would round otherwise than the test's.
+            freeze(self.model)
 
     def __call__(
         self,
