@@ -3,10 +3,13 @@
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .windows import per_axis
 from .winograd import winograd, winograd_is_faster
+
+_WIDE = 512  # From these channels, a matrix product finds a 1×1 gradient faster.
 
 
 def conv2d(
@@ -21,12 +24,29 @@ def conv2d(
     """``torch.conv2d`` of a plain tensor."""
     kernel, strides = weight.shape[2:], per_axis(stride, 2)
     pads = {0} if padding == 'valid' else {*per_axis(padding)}
-    if kernel == (1, 1) and pads == {0} and weight.shape[1] < 8:
-        # With a stride and channels-last input, oneDNN's AVX2 kernel for the gradient
-        # corrupts the heap.
-        x, stride = x[..., :: strides[0], :: strides[1]], 1
-    usual = kernel == (3, 3) and {*strides, *pads, *per_axis(dilation), groups} == {1}
-    if usual and x.ndim == 4 and winograd_is_faster(x, weight):
+    is_tuned = groups == 1 and _is_tuned_for(x, weight)
+    if kernel == (1, 1) and pads == {0}:
+        is_wide = is_tuned and weight.shape[1] >= _WIDE and torch.is_grad_enabled()
+        # With a stride, channels-last input and under 8 channels, oneDNN's AVX2 kernel
+        # for the gradient corrupts the heap.
+        if is_wide or weight.shape[1] < 8:
+            x, stride = x[..., :: strides[0], :: strides[1]], 1
+        if is_wide:
+            pixels = x.movedim(1, -1).contiguous()
+            return F.linear(pixels, weight.flatten(1), bias).movedim(-1, 1)
+    is_usual = kernel == (3, 3) and {*strides, *pads, *per_axis(dilation)} == {1}
+    if is_tuned and is_usual and winograd_is_faster(x, weight):
         result = winograd(x, weight)
         return result if bias is None else result.add_(bias[:, None, None])
     return torch.conv2d(x, weight, bias, stride, padding, dilation, groups)
+
+
+def _is_tuned_for(x: Tensor, weight: Tensor) -> bool:
+    """Wider or narrower arithmetic than AVX2's float32 is unmeasured, and left to torch."""
+    return (
+        x.is_cpu
+        and x.ndim == 4
+        and x.dtype == weight.dtype == torch.float32
+        and not torch._C._is_any_autocast_enabled()
+        and torch.backends.cpu.get_cpu_capability() == 'AVX2'
+    )

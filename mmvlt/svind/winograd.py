@@ -20,7 +20,7 @@ _TILES_PER_THREAD = 256  # At a time, so that they stay in the cache.
 # Below these, the transforms cost more than the products that they save.
 _FEWEST_CHANNELS, _FEWEST_TILES, _LEAST_FILL = 64, 64, 0.75
 _FEWEST_TILES_IF_KEPT = 16
-_WIDE = 256  # With fewer channels, a grouped convolution multiplies faster than `bmm`.
+_MANY_CHANNELS = 256  # With fewer, a grouped convolution multiplies faster than `bmm`.
 _KEPT = WeakTensorKeyDictionary()  # From constant weights to their kernels, once used.
 
 
@@ -79,7 +79,7 @@ def _kernels(weight: Tensor) -> Tensor:
 
 def _products(values: Tensor, kernels: Tensor) -> Tensor:
     """From ``[tiles, 36, C]`` to ``[tiles, 36, filters]``."""
-    if values.shape[2] >= _WIDE:
+    if values.shape[2] >= _MANY_CHANNELS:
         return torch.bmm(values.transpose(0, 1), kernels.mT).transpose(0, 1)
     as_image = values.view(1, 1, len(values), -1).movedim(-1, 1)
     filters = kernels.view(-1, values.shape[2], 1, 1)
@@ -138,15 +138,10 @@ def winograd(x: Tensor, weight: Tensor) -> Tensor:
 
 
 def winograd_is_faster(x: Tensor, weight: Tensor) -> bool:
-    """Wider or narrower arithmetic than AVX2's float32 is unmeasured, and left to torch."""
     rows, columns = _grid(x)
+    fewest_tiles = _FEWEST_TILES_IF_KEPT if weight in _KEPT else _FEWEST_TILES
     return (
-        x.is_cpu
-        and x.dtype == weight.dtype == torch.float32
-        and not torch._C._is_any_autocast_enabled()
-        and torch.backends.cpu.get_cpu_capability() == 'AVX2'
-        and min(weight.shape[:2]) >= _FEWEST_CHANNELS
-        and len(x) * rows * columns
-        >= (_FEWEST_TILES_IF_KEPT if weight in _KEPT else _FEWEST_TILES)
+        min(weight.shape[:2]) >= _FEWEST_CHANNELS
+        and len(x) * rows * columns >= fewest_tiles
         and x.shape[2] * x.shape[3] >= _LEAST_FILL * rows * columns * _TILE**2
     )

@@ -1,4 +1,4 @@
-"""Winograd's convolution against torch's direct one."""
+"""Our kernels for convolution within frames, against torch's direct one."""
 
 import random
 
@@ -81,3 +81,19 @@ def test_autocast_keeps_its_own_kernels(calls):
     with torch.autocast('cpu'):
         assert nn.Conv2d(64, 64, 3, padding=1)(frames).dtype == torch.bfloat16
     assert not calls
+
+
+@pytest.mark.parametrize(
+    'options', [{}, dict(stride=(2, 3), bias=False), dict(padding=1), dict(groups=2)]
+)
+def test_a_wide_pointwise_convolution(calls, options):
+    conv = nn.Conv2d(1024, 6, 1, **options)
+    frames = torch.randn(3, 1024, 5, 4, requires_grad=True)
+    leaves = [frames, *conv.parameters()]
+    packed = conv(pack(frames, Timeline([1, 2], 'cpu'))).mul_(2)
+    torch.testing.assert_close(
+        with_gradients(unpack(packed), leaves),
+        with_gradients(2 * conv(frames), leaves),
+        atol=1e-4,
+        rtol=1e-4,
+    )
