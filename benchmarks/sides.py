@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import platform
 import re
 import resource
@@ -10,6 +11,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import median
+from unittest.mock import patch
 
 import torch
 
@@ -32,15 +34,22 @@ def _serve(side: Side, pipe: Connection) -> None:
 
 
 def interleave(
-    sides: dict[str, Side], rounds: int, warm_up: int = 1
+    sides: dict[str, Side],
+    rounds: int,
+    warm_up: int = 1,
+    environments: dict[str, dict[str, str]] | None = None,
 ) -> dict[str, dict]:
-    """Each side's seconds per call, their median, and its process's peak memory."""
-    # Forked before any thread pool has started, which saves each side the imports.
-    context = multiprocessing.get_context('fork')
+    """Each side's seconds per call, their median, and its process's peak memory.
+
+    With ``environments``, which add variables for some sides, every side starts afresh.
+    Otherwise they fork, which saves the imports, and no thread pool may have started.
+    """
+    context = multiprocessing.get_context('fork' if environments is None else 'spawn')
     pipes, seconds = {}, {name: [] for name in sides}
     for name, side in sides.items():
         pipes[name], far = context.Pipe()
-        context.Process(target=_serve, args=(side, far), daemon=True).start()
+        with patch.dict(os.environ, (environments or {}).get(name, {})):
+            context.Process(target=_serve, args=(side, far), daemon=True).start()
         far.close()
     for _ in range(warm_up + rounds):
         for name, pipe in pipes.items():

@@ -1,6 +1,6 @@
 """A training step against stock MMAction2's, on the same number of frames and clips.
 
-python benchmarks/steps.py [CASE ...] [--out FILE]
+python benchmarks/steps.py [CASE ...] [--tcmalloc LIBRARY] [--out FILE]
 """
 
 import argparse
@@ -32,6 +32,9 @@ from mmvlt.apis.locate import find_config
 from mmvlt.models.backbones.resnet_tpconv import TemporalPartialConv
 from mmvlt.models.recognizers.allocator import keep_freed_memory
 from mmvlt.models.weights.pretrained import forget_weights, init_backbone
+
+init_default_scope('mmaction')
+MMLogger.get_current_instance().setLevel(logging.ERROR)
 
 R18 = {'backbone.depth': 18, 'cls_head.in_channels': 512}
 TPCONV = {**R18, 'backbone': dict(_delete_=True, type='ResNetTPConv')}
@@ -107,10 +110,9 @@ def labelled(label: int, **fields: object) -> ActionDataSample:
     return ActionDataSample(**fields).set_gt_label(label)
 
 
-def ours(case: Case, reuse_memory: bool = True) -> Callable:
+def ours(case: Case) -> Callable:
     cfg, frames, rng = _model_cfg(case), _frames(case), random.Random(0)
     convert_model(cfg, [])
-    cfg['reuse_memory'] = reuse_memory
 
     def batch() -> dict:
         firsts = [rng.choice(case.counts) for _ in frames]  # A new split at each step.
@@ -209,39 +211,33 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('cases', nargs='*', default=list(CASES), help=', '.join(CASES))
     parser.add_argument('--rounds', type=int, default=3)
+    parser.add_argument('--tcmalloc', help='the library, which only our side preloads')
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
-    init_default_scope('mmaction')
-    MMLogger.get_current_instance().setLevel(logging.ERROR)
     results = {}
+    preload = {'mmvlt': {'LD_PRELOAD': args.tcmalloc}} if args.tcmalloc else {}
     for name in args.cases:
         case = CASES[name]
         sides = {'mmvlt': (ours, (case,)), 'stock': (stock, (case,))}
-        if not case.amp:
-            sides['mmvlt, default allocator'] = (ours, (case, False))
-            sides['stock, our allocator'] = (stock, (case, True))
         if case.amp:  # Stock refuses --amp on a CPU, so there its best is float32.
             sides['stock'] = (stock, (case._replace(amp=get_device() != 'cpu'),))
             sides['stock, amp mended'] = (stock, (case,))
+        elif not args.tcmalloc:
+            sides['stock, our allocator'] = (stock, (case, True))
         sides['peak'] = (peak, (case.amp,))
-        results[name] = row = interleave(sides, args.rounds)
+        results[name] = row = interleave(sides, args.rounds, environments=preload)
         row['peak_gflops'] = round(
             _PEAK_OPERATIONS / min(row.pop('peak')['seconds']) / 1e9
         )
-        own = row['mmvlt']
-        ratios = {
-            side: f'{row[side]["median"] / own["median"]:.2f}x'
-            for side in sides
-            if side not in ('mmvlt', 'peak')
-        }
-        memory = own['peak_mb'] / row['stock']['peak_mb']
-        print(
-            f'{name}: {own["median"]:.2f} s, {ratios}, memory {memory:.2f}x', flush=True
-        )
-    # Last: it starts torch's threads in this process, which no fork may follow.
-    for name, row in results.items():
-        row['gflops'] = round(arithmetic(CASES[name]) / row['mmvlt']['median'] / 1e9)
+        row['gflops'] = round(arithmetic(case) / row['mmvlt']['median'] / 1e9)
         print(f'{name}: {row["gflops"]} of {row["peak_gflops"]} GFLOP/s')
+        for side in [side for side in sides if side != 'peak']:
+            own, base = row[side], row['stock']
+            print(
+                f'  {side}: {own["median"]:.2f} s, {base["median"] / own["median"]:.2f}x, '
+                f'memory {own["peak_mb"] / base["peak_mb"]:.2f}x',
+                flush=True,
+            )
     if args.out:
         save(results, args.out)
 
