@@ -195,6 +195,7 @@ def test_a_spatial_pool_takes_channel_groups_folded_into_the_batch():
 
 class ByKeyword(nn.Conv3d):
     def forward(self, x):
+        x = torch.where(condition=x > 0, input=x, other=x / 2)
         return torch.conv3d(input=x, weight=self.weight, padding=[1])
 
 

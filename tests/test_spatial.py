@@ -90,10 +90,14 @@ def test_a_wide_pointwise_convolution(calls, options):
     conv = nn.Conv2d(1024, 6, 1, **options)
     frames = torch.randn(3, 1024, 5, 4, requires_grad=True)
     leaves = [frames, *conv.parameters()]
-    packed = conv(pack(frames, Timeline([1, 2], 'cpu'))).mul_(2)
+    packed = conv(pack(frames, Timeline([1, 2], 'cpu')))
+    hooked = []
+    packed.register_hook(hooked.append)
+    packed.mul_(2)
     torch.testing.assert_close(
         with_gradients(unpack(packed), leaves),
         with_gradients(2 * conv(frames), leaves),
         atol=1e-4,
         rtol=1e-4,
     )
+    assert len(hooked) == 1

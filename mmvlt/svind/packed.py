@@ -33,8 +33,8 @@ class PackedTensor(Tensor):
         cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = dict(kwargs or {})
-        if not args and 'input' in kwargs:  # Rules look for the first argument.
-            args = (kwargs.pop('input'),)
+        if not args and 'input' in kwargs and any(function_rules(func)):
+            args = (kwargs.pop('input'),)  # Rules look for the first argument.
         if func in _BACKWARD and any(isinstance(x, cls) for x in tensors_in(args[0])):
             # Not under the switch below: blocks that rerun need their timelines.
             with torch.enable_grad():

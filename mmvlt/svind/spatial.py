@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .windows import per_axis
+from .arguments import per_axis
 from .winograd import winograd, winograd_is_faster
 
 _WIDE = 512  # From these channels, a matrix product finds a 1×1 gradient faster.
@@ -26,14 +26,15 @@ def conv2d(
     pads = {0} if padding == 'valid' else {*per_axis(padding)}
     is_tuned = groups == 1 and _is_tuned_for(x, weight)
     if kernel == (1, 1) and pads == {0}:
-        is_wide = is_tuned and weight.shape[1] >= _WIDE and torch.is_grad_enabled()
-        # With a stride, channels-last input and under 8 channels, oneDNN's AVX2 kernel
-        # for the gradient corrupts the heap.
-        if is_wide or weight.shape[1] < 8:
-            x, stride = x[..., :: strides[0], :: strides[1]], 1
-        if is_wide:
-            pixels = x.movedim(1, -1).contiguous()
-            return F.linear(pixels, weight.flatten(1), bias).movedim(-1, 1)
+        places = ..., slice(None, None, strides[0]), slice(None, None, strides[1])
+        if is_tuned and weight.shape[1] >= _WIDE and torch.is_grad_enabled():
+            pixels = x[places].movedim(1, -1).contiguous()
+            # No view: an in-place operation on one loses its hooks.
+            return F.linear(pixels, weight.flatten(1), bias).movedim(-1, 1).clone()
+        if weight.shape[1] < 8:
+            # With a stride and channels-last input, oneDNN's AVX2 kernel for the gradient
+            # corrupts the heap.
+            x, stride = x[places], 1
     is_usual = kernel == (3, 3) and {*strides, *pads, *per_axis(dilation)} == {1}
     if is_tuned and is_usual and winograd_is_faster(x, weight):
         result = winograd(x, weight)

@@ -11,10 +11,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .arguments import Convolution, per_axis
 from .packed import PackedTensor, pack, unpack
 from .spatial import conv2d
 from .timeline import Timeline, overlap
-from .windows import Convolution, per_axis
 
 
 def _taps(stacks: Sequence[Tensor]) -> list[Tensor]:

@@ -52,6 +52,8 @@ Result = Prediction | UnreadableVideoError
 class Predictor:
     """Score videos with the pipeline and views of the config's test.
 
+    Its ``model`` is frozen: to use other weights, make another predictor.
+
     Args:
         config: A config, its file or a shipped one's name. A stock one is converted.
         checkpoint: A path or URL.
@@ -70,7 +72,7 @@ class Predictor:
         self._reader = Reader(trained.test_set)
         self._counts = known_counts(trained.cfg)
         self._half = bool((trained.cfg.get('test_cfg') or {}).get('fp16'))
-        if not self._half:  # Folded weights would round otherwise than the test's.
+        if not self._half:  # In half precision, folding would change the scores.
             freeze(self.model)
 
     def __call__(

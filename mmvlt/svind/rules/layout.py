@@ -6,11 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..arguments import Convolution, MaxPool
 from ..packed import PackedTensor, as_volume, claim, frames_first, pack, unpack
 from ..registry import otherwise, register_rule
 from ..spatial import conv2d
 from ..taps import convolve_by_taps
-from ..windows import Convolution, MaxPool
 
 
 @register_rule(Tensor.view)

@@ -6,12 +6,12 @@ import torch.nn.functional as F
 from mmaction.models.necks.tpn import AuxHead
 from torch import Tensor, nn
 
+from ..arguments import per_axis
 from ..errors import FrameMixingError
 from ..groups import on_whole_clips
 from ..packed import PackedTensor, as_volume, is_volume, mean_features, pack, unpack
 from ..registry import register_rule
 from ..timeline import Timeline
-from ..windows import per_axis
 
 for _function in (F.adaptive_max_pool3d, F.group_norm, F.dropout3d):
     register_rule(_function)(on_whole_clips(_function))

@@ -6,11 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..arguments import Convolution, MaxPool
 from ..groups import by_length, on_whole_clips
 from ..packed import PackedTensor, is_volume, pack
 from ..registry import register_rule
 from ..taps import convolve_by_taps
-from ..windows import Convolution, MaxPool
 
 
 @register_rule(torch.conv3d)
