@@ -1,6 +1,6 @@
 """The VLT paper's Tables 2, 4 and 8 and Figure 11 in miniature, on synthetic videos.
 
-python benchmarks/study.py --seed S --out DIR
+python benchmarks/study.py --seed S --out DIR [--epochs N]
 
 Run it again to resume. `study_summary.py` joins several seeds.
 """
@@ -35,25 +35,28 @@ RANGES = {
     ),
 }
 ALL_COUNTS = [2, 4, 6, 8, 12, 16, 32]
-# The classifier's initial spread, where validation preferred it to the config's. A turn
-# is a small share of a long clip's mean, and a weak classifier is slow to notice it.
-INIT_STD = {'fixed:frames=16': 1.0, 'fixed:frames=32': 1.0}
+# Where validation preferred other settings. A turn is a small share of a long clip's
+# mean, so the classifier is slow to notice it.
+TUNED = {
+    'fixed:frames=16': {'model.cls_head.init_std': 1.0},
+    'fixed:frames=32': {'model.cls_head.init_std': 1.0, 'train_cfg.max_epochs': 32},
+}
 
 
-def study_config(videos: Path, seed: int) -> Config:
+def study_config(videos: Path, seed: int, epochs: int | None) -> Config:
     cfg = Config.fromfile(Path(__file__).with_name('study_config.py'))
     for loader in (cfg.train_dataloader, cfg.test_dataloader):
         loader.dataset.data_root = str(videos)
     cfg.randomness.seed = seed
+    cfg.train_cfg.max_epochs = epochs or cfg.train_cfg.max_epochs
     return cfg
 
 
 def top1(cfg: Config, method: str, out: Path) -> dict[str, float]:
     """At all counts, so that both ranges share the fixed-length runs."""
     print(f'{method} ...', flush=True)
-    if method in INIT_STD:
-        cfg = copy.deepcopy(cfg)
-        cfg.model.cls_head.init_std = INIT_STD[method]
+    cfg = copy.deepcopy(cfg)
+    cfg.merge_from_dict(TUNED.get(method, {}))
     return compare(cfg, [method], out, ALL_COUNTS)[method]['top1']
 
 
@@ -77,11 +80,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('--seed', type=int, required=True)
     parser.add_argument('--out', type=Path, required=True)
+    parser.add_argument('--epochs', type=int, help='train longer, to check convergence')
     args = parser.parse_args()
     out = args.out.resolve()
     videos, runs = out / f'videos-{args.seed}', out / 'runs'
     write_videos(videos, args.seed)
-    cfg, study = study_config(videos, args.seed), {}
+    cfg, study = study_config(videos, args.seed, args.epochs), {}
     for span, (counts, methods) in RANGES.items():
         rows = {f'fixed {n}': top1(cfg, f'fixed:frames={n}', runs) for n in counts}
         rows['fixed'] = {str(n): rows[f'fixed {n}'][str(n)] for n in counts}
