@@ -16,11 +16,12 @@ PER_CLASS = dict(train=200, val=50, test=50)
 _HEADINGS = ('east', 'south', 'west', 'north')
 # In quarter turns, clockwise. East then south, and south then east, are two classes.
 _TURNS = ((), (1,), (-1,), (1, -1), (-1, 1))
+CLASSES = [np.cumsum([first, *turns]) % 4 for first, turns in product(range(4), _TURNS)]
 _WOBBLE = np.radians(18)  # Of the whole path, and again of each leg.
 _SHORTEST_LEG = 0.05
 
 
-def _path(legs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def draw_path(legs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Positions ``[frames, 2]``. A short leg falls between the frames of a short clip."""
     shares = _SHORTEST_LEG + rng.dirichlet([2] * len(legs)) * (
         1 - _SHORTEST_LEG * len(legs)
@@ -38,11 +39,10 @@ def write_videos(folder: Path, seed: int) -> None:
     if (folder / 'complete').exists():
         return
     rng = np.random.default_rng(seed)
-    for split, first, turns in product(PER_CLASS, range(4), _TURNS):
-        legs = np.cumsum([first, *turns]) % 4
+    for split, legs in product(PER_CLASS, CLASSES):
         name = '-'.join(_HEADINGS[leg] for leg in legs)
         for number in range(PER_CLASS[split]):
-            centres = rng.uniform(0, SIDE, (4, 2)) + _path(legs, rng)[:, None]
+            centres = rng.uniform(0, SIDE, (4, 2)) + draw_path(legs, rng)[:, None]
             ground = cv2.resize(rng.uniform(0, 90, (4, 4, 3)), (SIDE, SIDE))
             file = folder / split / name / f'{number:03}.mp4'
             write_discs(file, centres, 3.5, rng.uniform(170, 255, 3), ground)
