@@ -32,8 +32,9 @@ class PackedTensor(Tensor):
     def __torch_function__(
         cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        kwargs = dict(kwargs or {})
+        kwargs = kwargs or {}
         if not args and 'input' in kwargs and any(function_rules(func)):
+            kwargs = dict(kwargs)
             args = (kwargs.pop('input'),)  # Rules look for the first argument.
         if func in _BACKWARD and any(isinstance(x, cls) for x in tensors_in(args[0])):
             # Not under the switch below: blocks that rerun need their timelines.
