@@ -4,7 +4,6 @@ python benchmarks/methods.py [--out FILE]
 """
 
 import argparse
-import logging
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,8 +16,6 @@ import mmvlt  # isort: skip  (it makes the next imports work)
 from mmaction.registry import TRANSFORMS
 from mmengine import Config
 from mmengine.device import get_device
-from mmengine.logging import MMLogger
-from mmengine.registry import init_default_scope
 
 from mmvlt.apis.locate import find_config
 from mmvlt.apis.methods import with_method
@@ -73,8 +70,6 @@ def main() -> None:
     parser.add_argument('--rounds', type=int, default=7)
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
-    init_default_scope('mmaction')
-    MMLogger.get_current_instance().setLevel(logging.ERROR)
     steps = {name: (step, arguments) for name, arguments in METHODS.items()}
     passes = {
         f'{backbone} {frames}': (latency, (backbone, frames))

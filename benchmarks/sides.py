@@ -37,14 +37,15 @@ def interleave(
     sides: dict[str, Side],
     rounds: int,
     warm_up: int = 1,
+    start: str = 'fork',
     environments: dict[str, dict[str, str]] | None = None,
 ) -> dict[str, dict]:
     """Each side's seconds per call, their median, and its process's peak memory.
 
-    With ``environments``, which add variables for some sides, every side starts afresh.
-    Otherwise they fork, which saves the imports, and no thread pool may have started.
+    To ``start`` by a fork saves the imports, and no thread pool may have started. With
+    ``'spawn'``, a peak counts all the libraries, and ``environments`` can preload some.
     """
-    context = multiprocessing.get_context('fork' if environments is None else 'spawn')
+    context = multiprocessing.get_context(start)
     pipes, seconds = {}, {name: [] for name in sides}
     for name, side in sides.items():
         pipes[name], far = context.Pipe()

@@ -7,6 +7,8 @@ import argparse
 import copy
 import logging
 import random
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -205,6 +207,7 @@ def peak(amp: bool) -> Callable:
 
 
 _PEAK_OPERATIONS = 2 * 16 * 54 * 54 * 256 * 256 * 9
+_LOAD = 'import ctypes, sys; ctypes.CDLL(sys.argv[1]).tc_malloc'
 
 
 def main() -> None:
@@ -214,6 +217,8 @@ def main() -> None:
     parser.add_argument('--tcmalloc', help='the library, which only our side preloads')
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
+    if args.tcmalloc:  # The loader would only warn about a library that it cannot find.
+        subprocess.run([sys.executable, '-c', _LOAD, args.tcmalloc], check=True)
     results = {}
     preload = {'mmvlt': {'LD_PRELOAD': args.tcmalloc}} if args.tcmalloc else {}
     for name in args.cases:
@@ -225,7 +230,9 @@ def main() -> None:
         elif not args.tcmalloc:
             sides['stock, our allocator'] = (stock, (case, True))
         sides['peak'] = (peak, (case.amp,))
-        results[name] = row = interleave(sides, args.rounds, environments=preload)
+        results[name] = row = interleave(
+            sides, args.rounds, start='spawn', environments=preload
+        )
         row['peak_gflops'] = round(
             _PEAK_OPERATIONS / min(row.pop('peak')['seconds']) / 1e9
         )

@@ -18,8 +18,12 @@ HELD_OUT, TRAINING, STEPS = 20_000, 600_000, 5_000
 
 def motions(paths: list[np.ndarray], count: int) -> Tensor:
     """Each step between the segments' middle frames, and its direction."""
-    middles = (np.arange(count) + 0.5) / count
-    seen = np.stack([path[(middles * len(path)).astype(int)] for path in paths])
+    sample = mmvlt.SampleSubvideos(count, test_mode=True)
+    middles = {
+        total: sample(dict(total_frames=total, start_index=0))['frame_inds']
+        for total in set(map(len, paths))
+    }
+    seen = np.stack([path[middles[len(path)]] for path in paths])
     steps = torch.from_numpy(seen).float().diff(dim=1)
     return torch.cat([steps / steps.std(), F.normalize(steps, dim=-1)], -1).flatten(1)
 
