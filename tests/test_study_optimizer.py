@@ -1,0 +1,43 @@
+"""The optimizer of `benchmarks/study.py`."""
+
+import copy
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+
+SOURCE = Path(__file__).parents[1] / 'benchmarks' / 'study_optimizer.py'
+KernelMuon = runpy.run_path(str(SOURCE))['KernelMuon']
+SETTINGS = dict(lr=0.01, weight_decay=0.25)
+
+
+def descend(optimizer, seeds):
+    """Step on each seed's random gradients, and return the parameters as one vector."""
+    parameters = optimizer.param_groups[0]['params']
+    for seed in seeds:
+        for each in parameters:
+            torch.manual_seed(seed)
+            each.grad = torch.randn(each.numel()).view_as(each)
+        optimizer.step()
+    return torch.cat([each.flatten() for each in parameters])
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, 'Muon'), reason='needs torch 2.9')
+def test_a_kernel_moves_as_its_matrix_does_under_torchs_muon():
+    ours = KernelMuon([torch.zeros(16, 4, 3, 3)], **SETTINGS)
+    torchs = torch.optim.Muon(
+        [torch.zeros(16, 36)], momentum=0.9, adjust_lr_fn='match_rms_adamw', **SETTINGS
+    )
+    got, expected = descend(ours, range(20)), descend(torchs, range(20))
+    # Torch only approximates the orthogonal factor.
+    assert (got - expected).norm() < 0.1 * expected.norm()
+
+
+def test_a_resumed_optimizer_takes_the_same_steps():
+    parameters = [torch.ones(8, 2, 3), torch.ones(5)]
+    first = KernelMuon(parameters, **SETTINGS)
+    descend(first, range(3))
+    resumed = KernelMuon(copy.deepcopy(parameters))
+    resumed.load_state_dict(copy.deepcopy(first.state_dict()))
+    assert torch.equal(descend(resumed, range(3, 6)), descend(first, range(3, 6)))
