@@ -1,6 +1,6 @@
 """A training step against stock MMAction2's, on the same number of frames and clips.
 
-python benchmarks/steps.py [CASE ...] [--tcmalloc LIBRARY] [--out FILE]
+python benchmarks/steps.py [CASE ...] [--amp] [--tcmalloc LIBRARY] [--out FILE]
 """
 
 import argparse
@@ -31,9 +31,11 @@ from mmengine.registry import init_default_scope
 
 from mmvlt.apis.convert.model import convert_model
 from mmvlt.apis.locate import find_config
+from mmvlt.compat.cpu_amp import has_bfloat16
 from mmvlt.models.backbones.resnet_tpconv import TemporalPartialConv
 from mmvlt.models.recognizers.allocator import keep_freed_memory
 from mmvlt.models.weights.pretrained import forget_weights, init_backbone
+from mmvlt.svind.counts import require_counts
 
 init_default_scope('mmaction')
 MMLogger.get_current_instance().setLevel(logging.ERROR)
@@ -60,8 +62,6 @@ def _volume(config: str, counts: range = range(8, 17), **options: int) -> Case:
 CASES = {
     'tsm-r18': Case(TSM, R18),
     'tsm-r50': Case(TSM, {}, batch=2),
-    'tsm-r18-amp': Case(TSM, R18, amp=True),
-    'tsm-r50-amp': Case(TSM, {}, batch=2, amp=True),
     'tpconv-r18': Case(TSM, TPCONV),
     'i3d': _volume(
         'i3d_imagenet-pretrained-r50_8xb8-32x2x1-100e_kinetics400-rgb', range(16, 33)
@@ -128,7 +128,10 @@ def ours(case: Case) -> Callable:
             ]
         )
 
-    return stepper(build(cfg), case.amp, batch)
+    model = build(cfg)
+    # As `VLTSetupHook` does, once for a whole run.
+    require_counts(model.svind, case.counts, frames.shape[2:])
+    return stepper(model, case.amp, batch)
 
 
 def stock(case: Case, tuned_allocator: bool = False) -> Callable:
@@ -214,20 +217,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('cases', nargs='*', default=list(CASES), help=', '.join(CASES))
     parser.add_argument('--rounds', type=int, default=3)
+    parser.add_argument('--amp', action='store_true', help='bfloat16 on a CPU')
     parser.add_argument('--tcmalloc', help='the library, which only our side preloads')
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
+    if args.amp and get_device() == 'cpu' and not has_bfloat16():
+        parser.error('This CPU has no bfloat16.')
     if args.tcmalloc:  # The loader would only warn about a library that it cannot find.
         subprocess.run([sys.executable, '-c', _LOAD, args.tcmalloc], check=True)
     results = {}
     preload = {'mmvlt': {'LD_PRELOAD': args.tcmalloc}} if args.tcmalloc else {}
     for name in args.cases:
-        case = CASES[name]
+        case = CASES[name]._replace(amp=args.amp)
         sides = {'mmvlt': (ours, (case,)), 'stock': (stock, (case,))}
         if case.amp:  # Stock refuses --amp on a CPU, so there its best is float32.
             sides['stock'] = (stock, (case._replace(amp=get_device() != 'cpu'),))
             sides['stock, amp mended'] = (stock, (case,))
-        elif not args.tcmalloc:
+        if not args.tcmalloc:
             sides['stock, our allocator'] = (stock, (case, True))
         sides['peak'] = (peak, (case.amp,))
         results[name] = row = interleave(

@@ -9,7 +9,7 @@ from torch import nn
 
 from mmvlt.apis.locate import find_config
 from mmvlt.apis.predict.frozen import freeze
-from mmvlt.svind import Timeline, pack, unpack, winograd
+from mmvlt.svind import Timeline, pack, tuning, unpack, winograd
 
 
 def zoo_model(name):
@@ -69,7 +69,7 @@ def test_unusual_blocks_keep_their_results(options):
 
 @torch.no_grad()
 def test_only_a_frozen_layer_keeps_its_transformed_kernels(monkeypatch):
-    monkeypatch.setattr(torch.backends.cpu, 'get_cpu_capability', lambda: 'AVX2')
+    monkeypatch.setattr(tuning, 'cpu_kind', lambda: 'AVX2')
     conv, frames = nn.Conv2d(256, 64, 3, padding=1), torch.randn(4, 256, 16, 16)
 
     def check():

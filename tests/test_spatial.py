@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from mmvlt.svind import Timeline, pack, spatial, unpack
+from mmvlt.svind import Timeline, pack, spatial, tuning, unpack
 from mmvlt.svind.winograd import winograd
 
 
@@ -44,7 +44,7 @@ def test_second_derivatives():
 def calls(monkeypatch):
     """The inputs that Winograd's kernel gets, on any CPU."""
     seen = []
-    monkeypatch.setattr(torch.backends.cpu, 'get_cpu_capability', lambda: 'AVX2')
+    monkeypatch.setattr(tuning, 'cpu_kind', lambda: 'AVX2')
     monkeypatch.setattr(
         spatial, 'winograd', lambda x, w: seen.append(x) or winograd(x, w)
     )
@@ -101,3 +101,53 @@ def test_a_wide_pointwise_convolution(calls, options):
         rtol=1e-4,
     )
     assert len(hooked) == 1
+
+
+@pytest.mark.parametrize('kind', ['AMX', 'AVX2'])
+def test_a_pointwise_convolution_under_autocast(monkeypatch, kind):
+    monkeypatch.setattr(tuning, 'cpu_kind', lambda: kind)
+    conv = nn.Conv2d(128, 8, 1, stride=2)
+    frames = torch.randn(3, 128, 5, 4, requires_grad=True)
+    leaves = [frames, *conv.parameters()]
+    with torch.autocast('cpu'):
+        packed = conv(pack(frames, Timeline([1, 2], 'cpu'))).mul_(0.5)
+    assert packed.dtype == torch.bfloat16
+    actual = with_gradients(unpack(packed).float(), leaves)
+    expected = with_gradients(conv(frames) / 2, leaves)
+    for got, wanted in zip(actual, expected, strict=True):
+        assert (got - wanted).norm() < 0.02 * wanted.norm()
+
+
+def test_small_frames_side_by_side(monkeypatch):
+    monkeypatch.setattr(spatial, 'tuning_for', lambda x: tuning.Tuning(side_by_side=8))
+    rng = random.Random(0)
+    for _ in range(60):
+        stride = rng.randint(1, 3), rng.randint(1, 3)
+        conv = nn.Conv2d(3, 2, 3, stride, 1, bias=rng.random() < 0.5).double()
+        frames = torch.randn(3, 3, rng.randint(1, 8), rng.randint(1, 8)).double()
+        leaves, timeline = (
+            [frames.requires_grad_(), *conv.parameters()],
+            Timeline([1, 2], 'cpu'),
+        )
+        packed = conv(pack(frames, timeline))
+        assert packed.grad_fn.name() == 'CloneBackward0'
+        torch.testing.assert_close(
+            with_gradients(unpack(packed), leaves), with_gradients(conv(frames), leaves)
+        )
+        spoilt = frames.index_fill(0, torch.tensor(1), torch.nan)
+        assert torch.equal(
+            unpack(conv(pack(spoilt, timeline)))[::2], unpack(packed)[::2]
+        )
+
+
+@pytest.mark.parametrize('width', [2, 4, 9, 10, 16])
+def test_a_stem_on_pairs_of_pixels(monkeypatch, width):
+    monkeypatch.setattr(spatial, 'tuning_for', lambda x: tuning.Tuning(in_pairs=3))
+    conv = nn.Conv2d(3, 4, 7, 2, 3).double()
+    frames = torch.randn(3, 3, 5, width).double().requires_grad_()
+    leaves = [frames, *conv.parameters()]
+    packed = conv(pack(frames, Timeline([1, 2], 'cpu')))
+    assert packed.grad_fn._saved_input.shape[1] == (3 if width % 2 else 6)
+    torch.testing.assert_close(
+        with_gradients(unpack(packed), leaves), with_gradients(conv(frames), leaves)
+    )

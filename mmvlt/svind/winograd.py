@@ -18,7 +18,7 @@ _TILE, _PATCH = 4, 6  # A tile of results needs a patch of input.
 _POINTS = (0, 2 / 3, -2 / 3, 3 / 2, -3 / 2)
 _TILES_PER_THREAD = 256  # At a time, so that they stay in the cache.
 # Below these, the transforms cost more than the products that they save.
-_FEWEST_CHANNELS, _FEWEST_TILES, _LEAST_FILL = 64, 64, 0.75
+_FEWEST_TILES, _LEAST_FILL = 64, 0.75
 _FEWEST_TILES_IF_KEPT = 16
 _MANY_CHANNELS = 256  # With fewer, a grouped convolution multiplies faster than `bmm`.
 _KEPT = WeakTensorKeyDictionary()  # From constant weights to their kernels, once used.
@@ -141,7 +141,6 @@ def winograd_is_faster(x: Tensor, weight: Tensor) -> bool:
     rows, columns = _grid(x)
     fewest_tiles = _FEWEST_TILES_IF_KEPT if weight in _KEPT else _FEWEST_TILES
     return (
-        min(weight.shape[:2]) >= _FEWEST_CHANNELS
-        and len(x) * rows * columns >= fewest_tiles
+        len(x) * rows * columns >= fewest_tiles
         and x.shape[2] * x.shape[3] >= _LEAST_FILL * rows * columns * _TILE**2
     )
