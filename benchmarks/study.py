@@ -6,11 +6,11 @@ Run it again to resume. `study_summary.py` joins several seeds.
 """
 
 import argparse
-import copy
 import json
 from pathlib import Path
 
 import mmvlt  # isort: skip  (it makes the next imports work)
+import study_optimizer  # noqa: F401  (it registers itself)
 from mmengine import Config
 from mmengine.runner import Runner, find_latest_checkpoint
 from study_videos import write_videos
@@ -35,12 +35,6 @@ RANGES = {
     ),
 }
 ALL_COUNTS = [2, 4, 6, 8, 12, 16, 32]
-# Where validation preferred other settings. A turn is a small share of a long clip's
-# mean, so the classifier is slow to notice it.
-TUNED = {
-    'fixed:frames=16': {'model.cls_head.init_std': 1.0},
-    'fixed:frames=32': {'model.cls_head.init_std': 1.0, 'train_cfg.max_epochs': 32},
-}
 
 
 def study_config(videos: Path, seed: int, epochs: int | None) -> Config:
@@ -55,8 +49,6 @@ def study_config(videos: Path, seed: int, epochs: int | None) -> Config:
 def top1(cfg: Config, method: str, out: Path) -> dict[str, float]:
     """At all counts, so that both ranges share the fixed-length runs."""
     print(f'{method} ...', flush=True)
-    cfg = copy.deepcopy(cfg)
-    cfg.merge_from_dict(TUNED.get(method, {}))
     return compare(cfg, [method], out, ALL_COUNTS)[method]['top1']
 
 

@@ -34,6 +34,6 @@ test_dataloader = dict(
     batch_size=32, dataset=dict(ann_file='test', pipeline=test_pipeline)
 )
 train_cfg = dict(max_epochs=16)
-optim_wrapper = dict(optimizer=dict(lr=0.01))
+optim_wrapper = dict(optimizer=dict(type='KernelMuon', lr=0.01, weight_decay=0.25))
 param_scheduler = [dict(type='CosineAnnealingLR', convert_to_iter_based=True)]
 log_level = 'WARNING'
