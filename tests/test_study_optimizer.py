@@ -26,12 +26,13 @@ def descend(optimizer, seeds):
 @pytest.mark.skipif(not hasattr(torch.optim, 'Muon'), reason='needs torch 2.9')
 def test_a_kernel_moves_as_its_matrix_does_under_torchs_muon():
     ours = KernelMuon([torch.zeros(16, 4, 3, 3)], **SETTINGS)
-    torchs = torch.optim.Muon(
-        [torch.zeros(16, 36)], momentum=0.9, adjust_lr_fn='match_rms_adamw', **SETTINGS
-    )
+    # Torch's default iteration stops about a tenth short of the orthogonal factor.
+    converging = dict(ns_coefficients=(1.5, -0.5, 0.0), ns_steps=20)
+    options = dict(momentum=0.9, adjust_lr_fn='match_rms_adamw', **converging)
+    torchs = torch.optim.Muon([torch.zeros(16, 36)], **options, **SETTINGS)
     got, expected = descend(ours, range(20)), descend(torchs, range(20))
-    # Torch only approximates the orthogonal factor.
-    assert (got - expected).norm() < 0.1 * expected.norm()
+    # Torch iterates in bfloat16.
+    assert (got - expected).norm() < 0.03 * expected.norm()
 
 
 def test_a_resumed_optimizer_takes_the_same_steps():
