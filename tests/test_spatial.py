@@ -142,7 +142,9 @@ def test_small_frames_side_by_side(monkeypatch):
 
 @pytest.mark.parametrize('width', [2, 4, 9, 10, 16])
 def test_a_stem_on_pairs_of_pixels(monkeypatch, width):
-    monkeypatch.setattr(spatial, 'tuning_for', lambda x: tuning.Tuning(in_pairs=3))
+    monkeypatch.setattr(
+        spatial, 'tuning_for', lambda x: tuning.Tuning(stem_in_pairs=True)
+    )
     conv = nn.Conv2d(3, 4, 7, 2, 3).double()
     frames = torch.randn(3, 3, 5, width).double().requires_grad_()
     leaves = [frames, *conv.parameters()]

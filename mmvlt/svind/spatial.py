@@ -11,6 +11,8 @@ from .arguments import per_axis
 from .tuning import Tuning, tuning_for
 from .winograd import winograd, winograd_is_faster
 
+_STEM = (7, 7), {2}, {3}  # A ResNet's kernel, strides and padding.
+
 
 class _Unviewed(torch.autograd.Function):
     """A view as a tensor of its own, with no copy.
@@ -50,7 +52,9 @@ def conv2d(
             # With a stride and channels-last input, oneDNN's AVX2 kernel for the gradient
             # corrupts the heap.
             x, stride = x[places], 1
-    if kernel == (3, 3) and {*pads, *per_axis(dilation)} == {1}:
+    if {*per_axis(dilation)} != {1}:
+        return torch.conv2d(x, weight, bias, stride, padding, dilation, groups)
+    if kernel == (3, 3) and pads == {1}:
         is_wide = min(weight.shape[:2]) >= tuning.winograd and x.dtype == weight.dtype
         if is_wide and {*strides} == {1} and winograd_is_faster(x, weight):
             result = winograd(x, weight)
@@ -58,14 +62,11 @@ def conv2d(
         is_narrow = x.shape[-1] <= tuning.side_by_side * strides[1]
         if is_narrow and len(x) > 1 and torch.is_grad_enabled():
             return _side_by_side(x, weight, bias, strides)
-    is_stem = weight.shape[1] <= tuning.in_pairs and {*per_axis(dilation)} == {1}
-    if (
-        is_stem
-        and (kernel, {*strides}, pads) == ((7, 7), {2}, {3})
-        and x.shape[3] % 2 == 0
-    ):
-        return _in_pairs(x, weight, bias)
-    return torch.conv2d(x, weight, bias, stride, padding, dilation, groups)
+    if tuning.stem_in_pairs and torch.is_grad_enabled():
+        is_stem = weight.shape[1] <= 3 and (kernel, {*strides}, pads) == _STEM
+        if is_stem and x.shape[3] % 2 == 0:
+            return _in_pairs(x, weight, bias)
+    return torch.conv2d(x, weight, bias, stride, padding, 1, groups)
 
 
 def _in_pairs(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

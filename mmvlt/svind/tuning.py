@@ -1,5 +1,6 @@
 """Where our kernels were measured to beat torch's. Elsewhere, torch's are used."""
 
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -13,17 +14,20 @@ class Tuning(NamedTuple):
     matrix_product: float = inf  # For a 1×1 convolution, with its gradients.
     # The widest result, in pixels, for which a 3×3 convolution trains faster so.
     side_by_side: int = 0
-    # The most channels for which a strided one trains faster so.
-    in_pairs: int = 0
+    # Whether a ResNet's 7×7 stem trains faster on pairs of pixels.
+    stem_in_pairs: bool = False
 
 
 _MEASURED = {
     ('AVX2', torch.float32): Tuning(winograd=64, matrix_product=512),
     ('AMX', torch.float32): Tuning(winograd=128, matrix_product=512),
-    ('AMX', torch.bfloat16): Tuning(matrix_product=64, side_by_side=8, in_pairs=3),
+    ('AMX', torch.bfloat16): Tuning(
+        matrix_product=64, side_by_side=8, stem_in_pairs=True
+    ),
 }
 
 
+@cache
 def cpu_kind() -> str:
     # Torch 2.3 cannot tell.
     has_amx = getattr(torch.cpu, '_is_amx_tile_supported', lambda: False)()
