@@ -19,6 +19,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from mmvlt import temporal_pack_collate
 from mmvlt.apis.locate import find_config, shipped
 from mmvlt.config_tree import find_typed
+from mmvlt.engine import setup_hook
 
 
 def two_ranks(tool, *arguments, cwd):
@@ -130,6 +131,20 @@ def test_off_the_cpu_no_value_is_read_back_and_no_convolution_changes_shape(
         runs.append(shapes.seen)
     assert runs[0]
     assert runs[0] == runs[1]
+
+
+@pytest.mark.parametrize('device', ['cuda', 'cpu'])
+def test_batches_are_pinned_for_a_gpu_unless_the_config_says(
+    videos, tmp_path, monkeypatch, device
+):
+    monkeypatch.setattr(setup_hook, 'get_device', lambda: device)
+    cfg = tiny_cfg(videos, tmp_path, **{'test_dataloader.pin_memory': False})
+    cfg.train_cfg.max_epochs = 1
+    runner = Runner.from_cfg(cfg)
+    runner.train()
+    runner.test()
+    assert runner.train_dataloader.pin_memory == (device == 'cuda')
+    assert not runner.test_dataloader.pin_memory
 
 
 def test_a_new_split_compiles_nothing_new():

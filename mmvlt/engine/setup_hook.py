@@ -3,6 +3,7 @@
 from typing import Any
 
 from mmaction.registry import HOOKS, TRANSFORMS
+from mmengine.device import get_device
 from mmengine.hooks import Hook
 from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner, find_latest_checkpoint
@@ -18,9 +19,19 @@ def _model(runner: Runner) -> Any:
     return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
+def _pin_batches(runner: Runner, loader: str) -> None:
+    """Not in the config, where it would make torch warn on a machine with no GPU."""
+    settings = runner.cfg.get(loader)
+    if get_device() == 'cuda' and settings and 'pin_memory' not in settings:
+        getattr(runner, loader).pin_memory = True
+
+
 @HOOKS.register_module()
 class VLTSetupHook(Hook):
-    """Skip downloads that a checkpoint replaces, and refuse frame counts early."""
+    """Skip downloads that a checkpoint replaces, and refuse frame counts early.
+
+    For a GPU, loaders also pin their batches, unless their config sets ``pin_memory``.
+    """
 
     def __init__(self) -> None:
         self._counts_checked = False
@@ -32,6 +43,15 @@ class VLTSetupHook(Hook):
             model = _model(runner)
             forget_weights(model.backbone)
             forget_weights(getattr(model.cls_head, 'stock', model.cls_head))
+
+    def before_train(self, runner: Runner) -> None:
+        _pin_batches(runner, 'train_dataloader')
+
+    def before_val(self, runner: Runner) -> None:
+        _pin_batches(runner, 'val_dataloader')
+
+    def before_test(self, runner: Runner) -> None:
+        _pin_batches(runner, 'test_dataloader')
 
     def before_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any

@@ -39,6 +39,8 @@ class TimelinePreprocessor(ActionDataPreprocessor):
             data = temporal_pack_collate(
                 [dict(inputs=inputs, data_samples=sample) for inputs, sample in samples]
             )
+        # Otherwise the host waits for the GPU at each label. A copy to the host must wait.
+        self._non_blocking = self.device.type == 'cuda'
         data = self.cast_data(data)  # The frames cross to the device as uint8.
         frames = data['inputs'].flip(1) if self.to_rgb else data['inputs']
         if self._enable_normalize:
@@ -69,14 +71,16 @@ class TimelinePreprocessor(ActionDataPreprocessor):
         """
         longest = max(timeline.lengths)
 
-        def middles(count: int, total: int) -> Tensor:
-            return (2 * torch.arange(count) + 1) * total // (2 * count)
+        def middles(count: int, total: int) -> list[int]:
+            return [(2 * i + 1) * total // (2 * count) for i in range(count)]
 
-        stretch = torch.cat(
-            [s.start + middles(longest, len(s)) for s in timeline.spans]
+        stretch = timeline.index(
+            span[at] for span in timeline.spans for at in middles(longest, len(span))
         )
-        restore = torch.cat(
-            [i * longest + middles(n, longest) for i, n in enumerate(timeline.lengths)]
+        restore = timeline.index(
+            i * longest + at
+            for i, length in enumerate(timeline.lengths)
+            for at in middles(length, longest)
         )
         blended, _ = self.blending(
             frames[stretch].unflatten(0, (len(samples), -1)), samples
