@@ -1,16 +1,20 @@
 """The VLT paper's Tables 2, 4 and 8 and Figure 11 in miniature, on synthetic videos.
 
-python benchmarks/study.py --seed S --out DIR [--epochs N]
+python benchmarks/study.py --seed S --out DIR [--epochs N] [--jobs N]
 
 Run it again to resume. `study_summary.py` joins several seeds.
 """
 
 import argparse
 import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import mmvlt  # isort: skip  (it makes the next imports work)
 import study_optimizer  # noqa: F401  (it registers itself)
+import torch
 from mmengine import Config
 from mmengine.runner import Runner, find_latest_checkpoint
 from study_videos import write_videos
@@ -46,10 +50,24 @@ def study_config(videos: Path, seed: int, epochs: int | None) -> Config:
     return cfg
 
 
-def top1(cfg: Config, method: str, out: Path) -> dict[str, float]:
+def top1(cfg: Config, out: Path, method: str) -> dict[str, float]:
     """At all counts, so that both ranges share the fixed-length runs."""
     print(f'{method} ...', flush=True)
+    torch.set_num_threads(1)  # So small a network uses processes better than threads.
     return compare(cfg, [method], out, ALL_COUNTS)[method]['top1']
+
+
+def all_runs(cfg: Config, out: Path, jobs: int) -> dict[str, dict[str, float]]:
+    """Each run's top-1. The short ones come last, so that the jobs end together."""
+    runs = [
+        f'{method}:range={span}'
+        for span, (_, methods) in RANGES.items()
+        for method in methods.values()
+    ]
+    lengths = {n for counts, _ in RANGES.values() for n in counts}
+    runs += [f'fixed:frames={n}' for n in sorted(lengths, reverse=True)]
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context('spawn')) as pool:
+        return dict(zip(runs, pool.map(partial(top1, cfg, out), runs), strict=True))
 
 
 def adaptive(run: Path) -> dict[str, float]:
@@ -73,16 +91,18 @@ def main() -> None:
     parser.add_argument('--seed', type=int, required=True)
     parser.add_argument('--out', type=Path, required=True)
     parser.add_argument('--epochs', type=int, help='train longer, to check convergence')
+    parser.add_argument('--jobs', type=int, default=2, help='runs at a time')
     args = parser.parse_args()
     out = args.out.resolve()
     videos, runs = out / f'videos-{args.seed}', out / 'runs'
     write_videos(videos, args.seed)
     cfg, study = study_config(videos, args.seed, args.epochs), {}
+    scores = all_runs(cfg, runs, args.jobs)
     for span, (counts, methods) in RANGES.items():
-        rows = {f'fixed {n}': top1(cfg, f'fixed:frames={n}', runs) for n in counts}
+        rows = {f'fixed {n}': scores[f'fixed:frames={n}'] for n in counts}
         rows['fixed'] = {str(n): rows[f'fixed {n}'][str(n)] for n in counts}
         for name, method in methods.items():
-            rows[name] = top1(cfg, f'{method}:range={span}', runs)
+            rows[name] = scores[f'{method}:range={span}']
         rows = {k: {str(n): row[str(n)] for n in counts} for k, row in rows.items()}
         deltas = {name: mmvlt.delta(row, rows['fixed']) for name, row in rows.items()}
         study[span] = {name: dict(top1=rows[name], delta=deltas[name]) for name in rows}
