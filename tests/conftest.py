@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -5,8 +6,11 @@ import pytest
 import torch
 from mmengine.registry import init_default_scope
 
-import mmvlt  # noqa: F401
+if not torch.cuda.is_available():  # Triton reads it when torch first imports it.
+    os.environ['TRITON_INTERPRET'] = '1'
+
 from mmvlt.apis.demo.videos import write_videos
+from mmvlt.svind import gpu
 
 SHARED_DATA = Path(__file__).parents[2] / 'shared' / 'data'
 
@@ -16,6 +20,12 @@ def _seeded():
     init_default_scope('mmaction')
     torch.manual_seed(0)
     np.random.seed(0)
+
+
+@pytest.fixture
+def gpu_kernels(monkeypatch):
+    """On a GPU, tensors of any size take our kernels."""
+    monkeypatch.setattr(gpu, 'FEWEST_VALUES', 1)
 
 
 @pytest.fixture(scope='session')

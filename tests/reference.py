@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
+DEVICE = 'cuda' if torch.cuda.is_available() else 'cpu'
+
 
 def stock_logits(model, clips):
     """Logits of a stock recognizer on ``[N, T, C, H, W]``."""
@@ -19,7 +21,7 @@ def stretched(table, steps, wanted):
     """A position table, interpolated linearly between the middles of its time steps."""
     places = (np.arange(wanted) + 0.5) * steps / wanted - 0.5
     shares = [np.interp(places, np.arange(steps), row) for row in np.eye(steps)]
-    rows = torch.tensor(np.array(shares)).T @ table.reshape(steps, -1)
+    rows = table.new_tensor(np.array(shares)).T @ table.reshape(steps, -1)
     return rows.reshape(1, -1, table.shape[-1])
 
 
@@ -93,18 +95,19 @@ def guarantee_errors(packed, build_stock, lengths, way, side=32, channels=3):
     ``build_stock(length)`` builds the stock recognizer for that length, or with
     ``None`` for its own.
     """
-    packed.double().train(way != 'eval')
+    packed.to(DEVICE, torch.float64).train(way != 'eval')
     weights = {k: v for k, v in packed.state_dict().items() if 'projector' not in k}
-    first = build_stock(None).double()
+    first = build_stock(None).double().to(DEVICE)
     first.train()  # Which is when stock code freezes layers.
     first.load_state_dict(weights)
     built = lengths[:1] if way == 'equal' else lengths
-    models = [share_weights(build_stock(n).double(), first) for n in built]
+    models = [share_weights(build_stock(n).double().to(DEVICE), first) for n in built]
     for model in models:
         model.train(way != 'eval')
 
     clips = [
-        torch.randn(n, channels, side, side).double().requires_grad_() for n in lengths
+        torch.randn(n, channels, side, side).double().to(DEVICE).requires_grad_()
+        for n in lengths
     ]
     twins = [clip.detach().clone().requires_grad_() for clip in clips]
     actual = packed.forward_clips(clips)

@@ -133,6 +133,31 @@ def test_off_the_cpu_no_value_is_read_back_and_no_convolution_changes_shape(
     assert runs[0] == runs[1]
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason='needs a GPU')
+@pytest.mark.parametrize(
+    'name',
+    [
+        'tsm_imagenet-pretrained-r50_8xb16-1x1x8-50e_kinetics400-rgb',
+        'i3d_imagenet-pretrained-r50_8xb8-32x2x1-100e_kinetics400-rgb',
+    ],
+)
+def test_a_step_never_waits_for_the_gpu(name, gpu_kernels):
+    model = build_vlt(zoo.small(find_config(name))['model']).cuda()
+    wrapper = OptimWrapper(torch.optim.SGD(model.parameters(), lr=0.01))
+    first, second = (
+        temporal_pack_collate([*map(sample, splits)])
+        for splits in ([[5, 9], [7, 7]], [[7, 7], [9, 5], [9, 5]])
+    )
+    model.train_step(first, wrapper)  # The probe reads its result.
+    torch.cuda.set_sync_debug_mode('error')
+    try:
+        loss = model.train_step(second, wrapper)['loss']
+        with pytest.raises(RuntimeError, match='synchroniz'):
+            loss.item()
+    finally:
+        torch.cuda.set_sync_debug_mode('default')
+
+
 @pytest.mark.parametrize('device', ['cuda', 'cpu'])
 def test_batches_are_pinned_for_a_gpu_unless_the_config_says(
     videos, tmp_path, monkeypatch, device

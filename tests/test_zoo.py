@@ -95,7 +95,7 @@ def test_the_zoo_has_the_families_named_here():
 
 
 @pytest.mark.parametrize('stock', distinct_models())
-def test_the_guarantee_and_strict_loading(stock):
+def test_the_guarantee_and_strict_loading(stock, gpu_kernels):
     model = scramble(zoo.without_chance(build_vlt(stock)))
     lengths = lengths_for(stock)
     for way, split in dict(
@@ -113,7 +113,7 @@ def test_the_guarantee_and_strict_loading(stock):
         )
         assert all(error < 1e-6 for error in errors.values()), (way, errors)
     weights = scramble(zoo.build_stock(stock)).double().state_dict()
-    model.load_state_dict(weights)
+    model.cpu().load_state_dict(weights)
     torch.testing.assert_close({k: model.state_dict()[k] for k in weights}, weights)
 
 

@@ -34,7 +34,7 @@ class Convolution(NamedTuple):
 
 
 class MaxPool(NamedTuple):
-    """What follows the input of ``F.max_pool3d``."""
+    """What follows the input of ``F.max_pool3d``, or of ``F.max_pool2d``."""
 
     kernel_size: Any
     stride: Any = None

@@ -12,7 +12,7 @@ from .counts import SHAPE_ERRORS, working_counts
 from .errors import FrameMixingError
 from .packed import PackedTensor, pack, time_axis
 from .registry import Rule, watching_rules
-from .rules import layout
+from .rules import fusion, layout
 from .timeline import Timeline
 from .trace import Trace, tracing
 
@@ -127,7 +127,7 @@ def _compare(
     rules: dict[str, str] = {}
 
     def note(rule: Rule) -> None:
-        if rule.__module__ != layout.__name__:
+        if rule.__module__ not in (fusion.__name__, layout.__name__):
             rules[trace.stack[-1]] = rule.__name__
 
     with tracing(double) as trace, watching_rules(note):

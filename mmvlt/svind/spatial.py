@@ -1,4 +1,4 @@
-"""Convolution within frames, by the best kernel for its shape."""
+"""Convolution and pooling within frames, by the best kernel for its shape."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from . import gpu
 from .arguments import per_axis
 from .tuning import Tuning, tuning_for
 from .winograd import winograd, winograd_is_faster
@@ -67,6 +68,20 @@ def conv2d(
         if is_stem and x.shape[3] % 2 == 0:
             return _in_pairs(x, weight, bias)
     return torch.conv2d(x, weight, bias, stride, padding, 1, groups)
+
+
+def max_pool2d(
+    x: Tensor, kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool
+) -> Tensor:
+    """``torch.max_pool2d`` of a plain tensor."""
+    sizes = kernel, stride or kernel, padding, dilation
+    if gpu.has_kernels(x) and x.ndim == 4 and not ceil_mode:
+        rows, columns = zip(*(per_axis(size, 2) for size in sizes), strict=True)
+        if rows == columns == (3, 2, 1, 1):  # A ResNet's.
+            from .gpu.pool import max_pool
+
+            return max_pool(x, *rows[:3])
+    return torch.max_pool2d(x, *sizes, ceil_mode)
 
 
 def _in_pairs(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

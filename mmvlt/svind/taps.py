@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from . import gpu
 from .arguments import Convolution, per_axis
 from .packed import PackedTensor, pack, unpack
 from .spatial import conv2d
@@ -29,9 +30,13 @@ class _Spread(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, timeline: Timeline, offsets: list[int], sizes: list[int], x: Tensor
+        ctx: Any, timeline: Timeline, offsets: range, sizes: list[int], x: Tensor
     ) -> tuple[Tensor, ...]:
         ctx.opposite = timeline, offsets
+        if len(sizes) == 1 and gpu.has_kernels(x):
+            from .gpu.neighbours import spread
+
+            return (spread(x, timeline, offsets),)
         stacks = tuple(x.new_empty(*x.shape[:-1], n, x.shape[-1]) for n in sizes)
         for offset, tap in zip(offsets, _taps(stacks), strict=True):
             timeline.copy_neighbours(x, offset, tap)
@@ -47,9 +52,13 @@ class _Collect(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, timeline: Timeline, offsets: list[int], *stacks: Tensor
+        ctx: Any, timeline: Timeline, offsets: range, *stacks: Tensor
     ) -> Tensor:
         ctx.opposite = timeline, offsets, [stack.shape[-2] for stack in stacks]
+        if len(stacks) == 1 and gpu.has_kernels(stacks[0]):
+            from .gpu.neighbours import collect
+
+            return collect(stacks[0], timeline, offsets)
         taps = dict(zip(offsets, _taps(stacks), strict=True))
         total = taps.pop(0).clone(memory_format=torch.contiguous_format)
         for offset, tap in taps.items():
@@ -71,7 +80,7 @@ def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
     (weight, bias, *sizes, groups), timeline = conv, clips.timeline
     (stride, padding, dilation), *in_space = zip(*map(per_axis, sizes), strict=True)
     flat: Any = [*zip(*in_space, strict=True), groups]
-    offsets = list(range(-padding, padding + 1, dilation))
+    offsets = range(-padding, padding + 1, dilation)
     pixels = unpack(clips).movedim(1, -1).flatten(0, 1)  # [frames, H, W, C]
 
     def convolve(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -91,7 +100,7 @@ def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
             convolve(pixels, part.flatten(0, 1)).unflatten(-1, (len(part), -1))
             for part in ([kernels] if groups == 1 else kernels.split(1))
         ]
-        result = _Collect.apply(timeline, [-each for each in offsets], *stacks)
+        result = _Collect.apply(timeline, offsets[::-1], *stacks)
         result = timeline.every(stride, result)
         if bias is not None:
             result = result + bias.to(result.dtype)

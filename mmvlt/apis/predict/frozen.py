@@ -8,11 +8,10 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from ...models.backbones.temporal_resnet import TemporalLayer
+from ...svind.layers import NORMS, is_plain
 from ...svind.winograd import keep_kernels
 
-# By exact type: a subclass may do more with its weights, such as standardise them.
 _CONVOLUTIONS = (nn.Conv2d, nn.Conv3d, cnn.Conv2d, cnn.Conv3d)
-_NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 def freeze(model: nn.Module) -> None:
@@ -31,18 +30,8 @@ def _fold_norm(block: Any) -> None:
         parent, name = block.conv, 'net'
     conv, norm = getattr(parent, name), block.norm
     adjacent = block.order[:2] == ('conv', 'norm')
-    if adjacent and _is_plain(conv, _CONVOLUTIONS) and _is_plain(norm, _NORMS):
+    if adjacent and is_plain(conv, *_CONVOLUTIONS) and is_plain(norm, *NORMS):
         # A new layer, since FFN's branches share the old one.
         setattr(parent, name, fuse_conv_bn_eval(conv, norm))
         setattr(block, block.norm_name, nn.Identity())
         block.with_norm = False
-
-
-def _is_plain(layer: Any, kinds: tuple[type, ...]) -> bool:
-    """Whether nothing, such as `length_knots` or spectral norm, adds to its work."""
-    return (
-        type(layer) in kinds
-        and 'forward' not in vars(layer)
-        and not layer._forward_pre_hooks
-        and getattr(layer, 'track_running_stats', True)
-    )

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..arguments import Convolution, MaxPool
 from ..packed import PackedTensor, as_volume, claim, frames_first, pack, unpack
 from ..registry import otherwise, register_rule
-from ..spatial import conv2d
+from ..spatial import conv2d, max_pool2d
 from ..taps import convolve_by_taps
 
 
@@ -43,7 +43,12 @@ def pool_frames(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
     if x.ndim != 5 or len(x) != 1 or not pool.mixes_no_frames:
         return NotImplemented
     flat: Any = [*(size[1:] for size in pool.sizes), pool.ceil_mode]
-    return pack(as_volume(torch.max_pool2d(frames_first(unpack(x)), *flat)), x.timeline)
+    return pack(as_volume(max_pool2d(frames_first(unpack(x)), *flat)), x.timeline)
+
+
+@register_rule(otherwise(F.max_pool2d))
+def best_pool(x: PackedTensor, *args: Any, **kwargs: Any) -> Tensor:
+    return claim(max_pool2d(unpack(x), *MaxPool(*args, **kwargs)[:5]), x.timeline)
 
 
 @register_rule(Tensor.type_as)

@@ -6,17 +6,21 @@ import torch
 from mmaction.models.backbones.resnet_tsm import TemporalShift
 from torch import Tensor
 
+from .. import gpu
 from ..packed import PackedTensor, as_volume, claim, frames_first, timeline_of
 from ..registry import register_rule
 from ..timeline import Timeline
 
 
-def _shift(x: Tensor, timeline: Timeline, early: slice, late: slice) -> Tensor:
-    """Move channels ``early`` one frame earlier and ``late`` one later, in one copy."""
+def _shift(x: Tensor, timeline: Timeline, fold: int, first: int) -> Tensor:
+    """Take ``fold`` channels from ``first`` frames on, and as many from the other way."""
+    if gpu.has_kernels(x):
+        from ..gpu.neighbours import shift
+
+        return shift(x, timeline, fold, first)
     shifted = torch.empty_like(x)
-    still = max(early.stop, late.stop)
-    shifted[:, still:] = x[:, still:]
-    for channels, offset in ((early, 1), (late, -1)):
+    shifted[:, 2 * fold :] = x[:, 2 * fold :]
+    for channels, offset in ((slice(fold), first), (slice(fold, 2 * fold), -first)):
         timeline.copy_neighbours(x[:, channels], offset, shifted[:, channels])
     return shifted
 
@@ -26,11 +30,11 @@ class _MaskedShift(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, x: Tensor, timeline: Timeline, early: slice, late: slice
+        ctx: Any, x: Tensor, timeline: Timeline, fold: int, first: int
     ) -> Tensor:
-        ctx.opposite = timeline, late, early
+        ctx.opposite = timeline, fold, -first
         with torch._C.DisableTorchFunctionSubclass():
-            return _shift(x, timeline, early, late)
+            return _shift(x, timeline, fold, first)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple:
@@ -39,9 +43,9 @@ class _MaskedShift(torch.autograd.Function):
 
 @register_rule(TemporalShift)
 def masked_shift(module: TemporalShift, x: PackedTensor) -> Tensor:
-    timeline = timeline_of(x)
-    fold = x.shape[1] // module.shift_div
-    shifted = _MaskedShift.apply(x, timeline, slice(0, fold), slice(fold, 2 * fold))
+    with torch._C.DisableTorchFunctionSubclass():
+        timeline = timeline_of(x)
+        shifted = _MaskedShift.apply(x, timeline, x.shape[1] // module.shift_div, 1)
     return module.net(claim(shifted, timeline))
 
 

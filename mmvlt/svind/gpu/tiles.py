@@ -1,0 +1,73 @@
+"""What the kernels share. Each sees a channels-last tensor as ``[pixels, C]``, in tiles."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+TILE = 2048
+WIDEST = 128
+
+
+def channels_last(x: Tensor) -> Tensor:
+    layout = torch.channels_last if x.ndim == 4 else torch.channels_last_3d
+    return x.contiguous(memory_format=layout)
+
+
+def launch(
+    kernel: Any, x: Tensor, channels: int, *args: Any, runs: int = 0, **constants: Any
+) -> None:
+    """Call ``kernel(x, pixels, channels, *args)`` on each tile of ``x``.
+
+    With ``runs``, each column of tiles has only that many programs, which loop over it.
+    """
+    pixels, width = x.numel() // channels, tile_width(channels)
+    programs = (runs or -(-pixels * width // TILE)) * -(-channels // width)
+    exact = tl.float64 if x.dtype == torch.float64 else tl.float32
+    with torch.cuda.device_of(x):
+        kernel[(programs,)](
+            x,
+            pixels,
+            channels,
+            *args,
+            ROWS=TILE // width,
+            WIDTH=width,
+            EXACT=exact,
+            **constants,
+        )
+
+
+def tile_width(channels: int) -> int:
+    return min(1 << (channels - 1).bit_length(), WIDEST)
+
+
+@triton.jit
+def tile(channels: int, ROWS: tl.constexpr, WIDTH: tl.constexpr) -> tuple:
+    """This program's pixels ``[ROWS, 1]`` and channels ``[1, WIDTH]``."""
+    columns = tl.cdiv(channels, WIDTH)
+    pixel = tl.program_id(0) // columns * ROWS + tl.arange(0, ROWS)
+    channel = tl.program_id(0) % columns * WIDTH + tl.arange(0, WIDTH)
+    return pixel[:, None], channel[None, :]
+
+
+@triton.jit
+def place(pixel: tl.tensor, channel: tl.tensor, channels: int) -> tl.tensor:
+    """In 64 bits, since a large batch has over 2**31 values."""
+    return pixel.to(tl.int64) * channels + channel
+
+
+def differentiable_gradients(
+    function: Callable[..., Tensor], inputs: Sequence[Tensor], grad: Tensor
+) -> list[Tensor | None]:
+    """For ``create_graph=True``, under which autograd must see every operation."""
+    with torch._C.DisableTorchFunctionSubclass():
+        wanted = [x for x in inputs if x.requires_grad]
+        if not wanted:
+            return [None] * len(inputs)
+        found = iter(
+            torch.autograd.grad(function(*inputs), wanted, grad, create_graph=True)
+        )
+        return [next(found) if x.requires_grad else None for x in inputs]
