@@ -65,10 +65,16 @@ def shortcut(**options):
     )
 
 
+def shifted(block):
+    block.conv1.conv = TemporalShift(block.conv1.conv, num_segments=3, shift_div=4)
+    return block
+
+
 # Each with its number of batch norms that fuse, and of ReLUs that are left.
 BLOCKS = {
     'basic': (lambda: resnet.BasicBlock(8, 8), 2, 0),
     'bottleneck': (lambda: resnet.Bottleneck(8, 3, 2, downsample=shortcut()), 4, 0),
+    'tsm': (lambda: shifted(resnet.Bottleneck(8, 3, 2, downsample=shortcut())), 4, 0),
     'rerun': (lambda: resnet.Bottleneck(8, 2, with_cp=True), None, 1),
     'leaky': (lambda: resnet.BasicBlock(8, 8, act_cfg=dict(type='LeakyReLU')), 2, 0),
     'cumulative': (
@@ -102,6 +108,7 @@ def test_a_fused_block_equals_stock(name, training):
     actual = packed_pass(ours, frames, [3], volume)
     expected = stock(as_volume(frames).contiguous() if volume else frames)
     assert operations(actual).count('ReluBackward0') == relus
+    assert ('_ForkedBackward' in operations(actual)) == (name == 'tsm')
     if fused is None:  # Blocks that rerun take only `backward`.
         actual.square().sum().backward()
         expected.square().sum().backward()
@@ -116,10 +123,11 @@ def test_a_fused_block_equals_stock(name, training):
 
 
 @pytest.mark.parametrize(
-    'name', ['relu', 'conv2', 'conv2.bn', 'conv1.bn', 'conv1.activate']
+    'name',
+    ['relu', 'conv1', 'conv2', 'conv2.bn', 'conv1.conv', 'conv1.bn', 'conv1.activate'],
 )
 def test_a_hook_sees_what_it_would_in_stock(name):
-    stock = scramble(resnet.BasicBlock(8, 8)).to(DEVICE, torch.float64)
+    stock = scramble(shifted(resnet.BasicBlock(8, 8))).to(DEVICE, torch.float64)
     ours, frames, seen = copy.deepcopy(stock), frames_of(3, 8, 4, 4), []
     for block in (ours, stock):
         block.get_submodule(name).register_forward_hook(

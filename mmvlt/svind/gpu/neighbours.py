@@ -27,7 +27,7 @@ def _neighbour(
 
 @triton.jit(do_not_specialize=['pixels', 'frames', 'area'])
 def _shift(
-    out: tl.tensor, pixels: int, channels: int, x: tl.tensor,
+    out: tl.tensor, pixels: int, channels: int, x: tl.tensor, plus: tl.tensor,
     owners: tl.tensor, frames: int, area: int, FOLD: tl.constexpr, FIRST: tl.constexpr,
     ROWS: tl.constexpr, WIDTH: tl.constexpr, EXACT: tl.constexpr,
 ) -> None:  # fmt: skip
@@ -42,6 +42,8 @@ def _shift(
             x, pixel, channel, channels, moves, owners, frames, area, offset
         )
         value = tl.where(moves, moved, value)
+    if plus is not None:
+        value += tl.load(plus + here, real, 0)
     tl.store(out + here, value, real)
 
 
@@ -81,11 +83,13 @@ def _collect(
     tl.store(out + place(pixel, channel, channels), total, real)
 
 
-def shift(x: Tensor, timeline: Timeline, fold: int, first: int) -> Tensor:
-    """TSM's shift of ``[frames, C, H, W]``."""
-    x = channels_last(x)
-    out, area = torch.empty_like(x), x.shape[2] * x.shape[3]
-    launch(_shift, out, x.shape[1], x, timeline.owners, len(x), area, fold, first)
+def shift(
+    x: Tensor, timeline: Timeline, fold: int, first: int, plus: Tensor | None = None
+) -> Tensor:
+    """TSM's shift of ``[frames, C, H, W]``, and ``plus`` added to it."""
+    x, plus = channels_last(x), None if plus is None else channels_last(plus)
+    out, sizes = torch.empty_like(x), (len(x), x.shape[2] * x.shape[3], fold, first)
+    launch(_shift, out, x.shape[1], x, plus, timeline.owners, *sizes)
     return out
 
 

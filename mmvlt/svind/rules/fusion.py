@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from .. import gpu
 from ..layers import NORMS, is_hooked, is_plain
 from ..packed import PackedTensor, claim
-from ..registry import register_rule
+from ..registry import module_rule, register_rule
+from .shift import masked_shift, shift_and_shortcut
 
 
 def _finish(
@@ -66,6 +67,16 @@ def _is_conv_then_norm(unit: Any) -> bool:
     )
 
 
+def _starts_with_shift(unit: Any) -> bool:
+    return (
+        type(unit) is ConvModule
+        and module_rule(unit.conv) is masked_shift
+        and _is_conv_then_norm(unit)
+        and unit.with_activation
+        and not (unit.with_explicit_padding or is_hooked(unit) or is_hooked(unit.conv))
+    )
+
+
 @register_rule(ConvModule)
 def conv_norm_relu(
     unit: Any, x: PackedTensor, activate: bool = True, norm: bool = True
@@ -97,8 +108,12 @@ def residual_block(block: Any, x: PackedTensor) -> Tensor:
         and not getattr(block, 'with_cp', False)
     ):
         return type(block).forward(block, x)
-    out = block.conv1(x) if is_basic else block.conv2(block.conv1(x))
-    out = last(out, norm=False)
+    if _starts_with_shift(first := block.conv1):
+        out, x = shift_and_shortcut(first.conv, x)
+        out = _finish(out, first.norm, first.activate)
+    else:
+        out = first(x)
+    out = last(out if is_basic else block.conv2(out), norm=False)
     shortcut = x if block.downsample is None else block.downsample(x)
     out = _finish(out, last.norm, block.relu, shortcut)
     return block.non_local_block(out) if getattr(block, 'non_local', False) else out

@@ -41,6 +41,35 @@ class _MaskedShift(torch.autograd.Function):
         return _MaskedShift.apply(grads[0], *ctx.opposite), None, None, None
 
 
+class _Forked(torch.autograd.Function):
+    """The shift and its input, whose gradients then join in the same pass."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, timeline: Timeline, fold: int) -> tuple:
+        ctx.opposite = timeline, fold, -1
+        return _shift(x, timeline, fold, 1), x.detach()
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple:
+        from ..gpu.neighbours import shift
+
+        settings: tuple[Timeline, int, int] = ctx.opposite
+        with torch._C.DisableTorchFunctionSubclass():
+            if torch.is_grad_enabled():
+                return _MaskedShift.apply(grads[0], *settings) + grads[1], None, None
+            return shift(grads[0], *settings, grads[1]), None, None
+
+
+def shift_and_shortcut(
+    module: TemporalShift, x: PackedTensor
+) -> tuple[Tensor, PackedTensor]:
+    """``module(x)`` and ``x``, where our GPU kernels run."""
+    with torch._C.DisableTorchFunctionSubclass():
+        timeline = timeline_of(x)
+        shifted, same = _Forked.apply(x, timeline, x.shape[1] // module.shift_div)
+    return module.net(claim(shifted, timeline)), claim(same, timeline)
+
+
 @register_rule(TemporalShift)
 def masked_shift(module: TemporalShift, x: PackedTensor) -> Tensor:
     with torch._C.DisableTorchFunctionSubclass():
