@@ -20,6 +20,8 @@ from mmvlt import temporal_pack_collate
 from mmvlt.apis.locate import find_config, shipped
 from mmvlt.config_tree import find_typed
 from mmvlt.engine import setup_hook
+from mmvlt.models.backbones.temporal_resnet import over_time, time_conv
+from mmvlt.svind import Timeline, pack, unpack
 
 
 def two_ranks(tool, *arguments, cwd):
@@ -156,6 +158,16 @@ def test_a_step_never_waits_for_the_gpu(name, gpu_kernels):
             loss.item()
     finally:
         torch.cuda.set_sync_debug_mode('default')
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason='needs a GPU')
+@pytest.mark.parametrize('layout', [torch.contiguous_format, torch.channels_last])
+def test_a_depthwise_convolution_of_single_frames_on_a_gpu(layout):
+    conv = time_conv(8, groups=8).cuda()
+    frames = torch.randn(3, 8, 4, 4).to('cuda', memory_format=layout)
+    expected = frames * conv.weight[:, 0, 1]  # The other taps lie on the padding.
+    for x, length in (frames, 1), (pack(frames, Timeline([1, 1, 1], 'cuda')), 3):
+        torch.testing.assert_close(unpack(over_time(conv, x, length)), expected)
 
 
 @pytest.mark.parametrize('device', ['cuda', 'cpu'])

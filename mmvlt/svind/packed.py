@@ -149,6 +149,19 @@ def as_volume(frames: Tensor) -> Tensor:
     return frames.unsqueeze(0).transpose(1, 2)
 
 
+def with_usual_strides(clips: Tensor) -> Tensor:
+    """``[N, C, T, H, W]``, safe for CUDA's depthwise 3D convolution.
+
+    If ``T`` is 1, torch ignores its stride when it decides whether to copy. That kernel
+    does not, and reads the wrong memory.
+    """
+    return (
+        clips.squeeze(2).unsqueeze(2)
+        if clips.is_cuda and clips.shape[2] == 1
+        else clips
+    )
+
+
 def mean_features(x: PackedTensor) -> Tensor:
     """The mean over each subvideo's frames and positions: ``[subvideos, C]``."""
     frames = frames_first(unpack(x))

@@ -8,6 +8,7 @@ from mmaction.models import ResNet
 from torch import Tensor, nn
 
 from ...svind import PackedTensor, register_rule
+from ...svind.packed import with_usual_strides
 from ..weights.pretrained import init_backbone
 
 
@@ -37,7 +38,7 @@ def as_one_clip(module: TemporalLayer, x: PackedTensor) -> Tensor:
 def over_time(layer: nn.Module, frames: Tensor, length: int) -> Tensor:
     """Apply a layer for clips ``[N, C, T, H, W]`` to frames ``[N * T, C, H, W]``."""
     clips = frames.unflatten(0, (-1, length)).transpose(1, 2)
-    return layer(clips).transpose(1, 2).flatten(0, 1)
+    return layer(with_usual_strides(clips)).transpose(1, 2).flatten(0, 1)
 
 
 def time_conv(channels: int, groups: int = 1) -> nn.Conv3d:
