@@ -32,6 +32,15 @@ class Convolution(NamedTuple):
     def mixes_no_frames(self) -> bool:
         return self.weight.shape[2] == per_axis(self.stride)[0] == 1 and self.is_centred
 
+    def is_square_depthwise(self, channels: int) -> bool:
+        """Whether each channel has one filter, square and undilated in space."""
+        sizes = self.weight.shape[2:], self.stride, self.padding, self.dilation
+        _, rows, columns = zip(*map(per_axis, sizes), strict=True)
+        is_depthwise = (
+            self.weight.shape[:2] == (channels, 1) and self.groups == channels
+        )
+        return is_depthwise and rows == columns and rows[3] == 1
+
 
 class MaxPool(NamedTuple):
     """What follows the input of ``F.max_pool3d``, or of ``F.max_pool2d``."""

@@ -86,6 +86,15 @@ def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
     def convolve(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
         return conv2d(x.movedim(-1, 1), kernel, bias, *flat).movedim(1, -1)
 
+    def convolve_then_collect(x: Tensor, weight: Tensor) -> Tensor:
+        kernels = weight.movedim(2, 0)  # [taps, filters, C, H, W]
+        # With several filters to a channel, a depthwise convolution has no fast kernel.
+        stacks = [
+            convolve(x, part.flatten(0, 1)).unflatten(-1, (len(part), -1))
+            for part in ([kernels] if groups == 1 else kernels.split(1))
+        ]
+        return _Collect.apply(timeline, offsets[::-1], *stacks)
+
     if not padding:
         result = convolve(timeline.every(stride, pixels), weight.squeeze(2), bias)
     elif groups == 1 and (stride > 1 or len(weight) > 2 * weight.shape[1]):
@@ -94,13 +103,15 @@ def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
         kernel = weight.transpose(1, 2).flatten(1, 2)
         result = convolve(timeline.every(stride, stack.flatten(3)), kernel, bias)
     else:
-        kernels = weight.movedim(2, 0)  # [taps, filters, C, H, W]
-        # With several filters to a channel, a depthwise convolution has no fast kernel.
-        stacks = [
-            convolve(pixels, part.flatten(0, 1)).unflatten(-1, (len(part), -1))
-            for part in ([kernels] if groups == 1 else kernels.split(1))
-        ]
-        result = _Collect.apply(timeline, offsets[::-1], *stacks)
+        if gpu.has_kernels(pixels) and conv.is_square_depthwise(pixels.shape[3]):
+            from .gpu.depthwise import depthwise
+
+            step, margin, _ = in_space[0]
+            result = depthwise(
+                pixels, weight, timeline, offsets, step, margin, convolve_then_collect
+            )
+        else:
+            result = convolve_then_collect(pixels, weight)
         result = timeline.every(stride, result)
         if bias is not None:
             result = result + bias.to(result.dtype)

@@ -1,6 +1,6 @@
 """Triton kernels for the steps that a GPU's memory bounds, and when they are used.
 
-Triton is optional, so `norm`, `neighbours` and `pool` are imported where they run.
+Triton is optional, so the modules here are imported where they run.
 """
 
 import logging
@@ -11,7 +11,7 @@ from mmengine.logging import print_log
 from torch import Tensor
 
 # A smaller tensor takes the GPU less time than Triton takes the host to launch.
-FEWEST_VALUES = 2**20
+FEWEST_VALUES = 2**22
 
 
 def has_kernels(x: Tensor) -> bool:
@@ -23,6 +23,8 @@ def has_kernels(x: Tensor) -> bool:
 
 @cache
 def _triton_runs(device: torch.device) -> bool:
+    if torch.__version__ < '2.11':  # Its Triton is the oldest that ran their tests.
+        return False
     try:
         from .pool import max_pool
 

@@ -10,19 +10,21 @@ from .tiles import channels_last, launch, place, tile
 
 
 @triton.jit
+def is_own(owners: tl.tensor, frame: tl.tensor, frames: int, offset: int) -> tl.tensor:
+    """Whether ``frame`` and the one that many on exist, in one subvideo."""
+    exists = (frame < frames) & (frame + offset >= 0) & (frame + offset < frames)
+    other = tl.load(owners + frame + offset, exists, -1)
+    return other == tl.load(owners + frame, exists, -2)
+
+
+@triton.jit
 def _neighbour(
     x: tl.tensor, pixel: tl.tensor, channel: tl.tensor, channels: int, real: tl.tensor,
     owners: tl.tensor, frames: int, area: int, offset: int,
 ) -> tl.tensor:  # fmt: skip
     """``x`` that many frames on, or 0 outside the subvideo. Nothing there is read."""
-    frame = pixel // area
-    exists = (frame < frames) & (frame + offset >= 0) & (frame + offset < frames)
-    is_own = tl.load(owners + frame + offset, exists, -1) == tl.load(
-        owners + frame, exists, -2
-    )
-    return tl.load(
-        x + place(pixel + offset * area, channel, channels), real & is_own, 0
-    )
+    inside = real & is_own(owners, pixel // area, frames, offset)
+    return tl.load(x + place(pixel + offset * area, channel, channels), inside, 0)
 
 
 @triton.jit(do_not_specialize=['pixels', 'frames', 'area'])

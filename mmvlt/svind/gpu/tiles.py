@@ -17,16 +17,13 @@ def channels_last(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=layout)
 
 
-def launch(
-    kernel: Any, x: Tensor, channels: int, *args: Any, runs: int = 0, **constants: Any
-) -> None:
+def launch(kernel: Any, x: Tensor, channels: int, *args: Any, runs: int = 0) -> None:
     """Call ``kernel(x, pixels, channels, *args)`` on each tile of ``x``.
 
     With ``runs``, each column of tiles has only that many programs, which loop over it.
     """
     pixels, width = x.numel() // channels, tile_width(channels)
     programs = (runs or -(-pixels * width // TILE)) * -(-channels // width)
-    exact = tl.float64 if x.dtype == torch.float64 else tl.float32
     with torch.cuda.device_of(x):
         kernel[(programs,)](
             x,
@@ -35,9 +32,13 @@ def launch(
             *args,
             ROWS=TILE // width,
             WIDTH=width,
-            EXACT=exact,
-            **constants,
+            EXACT=exact_type(x),
         )
+
+
+def exact_type(x: Tensor) -> Any:
+    """The type in which to add up values of ``x``."""
+    return tl.float64 if x.dtype == torch.float64 else tl.float32
 
 
 def tile_width(channels: int) -> int:
