@@ -15,6 +15,9 @@ from unittest.mock import patch
 
 import torch
 
+# Otherwise asking for a GPU starts CUDA, and no fork could use it.
+os.environ['PYTORCH_NVML_BASED_CUDA_CHECK'] = '1'
+
 # Builds a side's work in its own process. Both it and its arguments must pickle.
 Side = tuple[Callable[..., Callable[[], object]], tuple]
 
@@ -55,7 +58,7 @@ def interleave(
     for _ in range(warm_up + rounds):
         for name, pipe in pipes.items():
             pipe.send(True)
-            seconds[name].append(round(pipe.recv(), 4))
+            seconds[name].append(round(pipe.recv(), 5))
     results = {}
     for name, pipe in pipes.items():
         pipe.send(False)

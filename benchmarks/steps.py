@@ -6,6 +6,7 @@ python benchmarks/steps.py [CASE ...] [--amp] [--tcmalloc LIBRARY] [--out FILE]
 import argparse
 import copy
 import logging
+import multiprocessing
 import random
 import subprocess
 import sys
@@ -40,6 +41,7 @@ from mmvlt.svind.counts import require_counts
 init_default_scope('mmaction')
 MMLogger.get_current_instance().setLevel(logging.ERROR)
 
+ON_GPU = get_device() == 'cuda'
 R18 = {'backbone.depth': 18, 'cls_head.in_channels': 512}
 TPCONV = {**R18, 'backbone': dict(_delete_=True, type='ResNetTPConv')}
 
@@ -47,21 +49,20 @@ TPCONV = {**R18, 'backbone': dict(_delete_=True, type='ResNetTPConv')}
 class Case(NamedTuple):
     config: str
     options: dict
-    batch: int = 4
+    batch: int = 16 if ON_GPU else 4
     counts: range = range(4, 17)
     side: int = 224
     amp: bool = False
 
 
 def _volume(config: str, counts: range = range(8, 17), **options: int) -> Case:
-    return Case(
-        config, {f'backbone.{k}': v for k, v in options.items()}, 4, counts, 112
-    )
+    changes = {f'backbone.{key}': value for key, value in options.items()}
+    return Case(config, changes, counts=counts, side=224 if ON_GPU else 112)
 
 
 CASES = {
     'tsm-r18': Case(TSM, R18),
-    'tsm-r50': Case(TSM, {}, batch=2),
+    'tsm-r50': Case(TSM, {}, batch=16 if ON_GPU else 2),
     'tpconv-r18': Case(TSM, TPCONV),
     'i3d': _volume(
         'i3d_imagenet-pretrained-r50_8xb8-32x2x1-100e_kinetics400-rgb', range(16, 33)
@@ -77,7 +78,7 @@ CASES = {
     ),
     # Not tuned on.
     'tsm-r18-small': Case(TSM, R18, batch=2, side=160),
-    'tsm-r18-large': Case(TSM, R18, batch=32, counts=range(8, 65), side=56),
+    'tsm-r18-large': Case(TSM, R18, 32, range(8, 65), side=112 if ON_GPU else 56),
 }
 
 
@@ -116,25 +117,33 @@ def ours(case: Case) -> Callable:
     cfg, frames, rng = _model_cfg(case), _frames(case), random.Random(0)
     convert_model(cfg, [])
 
+    # A loader's workers do this, ahead of the step.
+    packed = mmvlt.temporal_pack_collate(
+        [
+            dict(inputs=x, data_samples=labelled(i, subvideo_lengths=[len(x)]))
+            for i, x in enumerate(frames)
+        ]
+    )
+
+    if ON_GPU:  # As `VLTSetupHook` has the loader do.
+        packed['inputs'] = packed['inputs'].pin_memory()
+
     def batch() -> dict:
         firsts = [rng.choice(case.counts) for _ in frames]  # A new split at each step.
-        return mmvlt.temporal_pack_collate(
-            [
-                dict(
-                    inputs=x,
-                    data_samples=labelled(i, subvideo_lengths=[n, len(x) - n]),
-                )
-                for i, (x, n) in enumerate(zip(frames, firsts, strict=True))
-            ]
-        )
+        lengths = [part for n in firsts for part in (n, frames.shape[1] - n)]
+        return {**packed, 'lengths': lengths}
 
     model = build(cfg)
     # As `VLTSetupHook` does, once for a whole run.
     require_counts(model.svind, case.counts, frames.shape[2:])
-    return stepper(model, case.amp, batch)
+    step = stepper(model, case.amp, batch)
+    # Under a temporal stride, splits give a dozen shapes, and cuDNN plans for each once.
+    for _ in range(30 * ON_GPU):
+        step()
+    return step
 
 
-def stock(case: Case, tuned_allocator: bool = False) -> Callable:
+def stock(case: Case, our_memory: bool = False) -> Callable:
     """Twice the clips at the mean length, or for TP-Conv the paper's packed pairs."""
     cfg, frames = _model_cfg(case), _frames(case)
     paired = cfg['backbone']['type'] == 'ResNetTPConv'
@@ -145,17 +154,18 @@ def stock(case: Case, tuned_allocator: bool = False) -> Callable:
         cfg['backbone']['num_segments'] = cfg['cls_head']['num_segments'] = clips.shape[
             1
         ]
-    if tuned_allocator:
+    if our_memory and ON_GPU:
+        clips = clips.pin_memory()
+    elif our_memory:
         keep_freed_memory()
     model, firsts, rng = build(cfg), [], random.Random(0)
+    data = dict(inputs=list(clips), data_samples=[*map(labelled, range(len(clips)))])
     if paired:
         _insert_and_remove(model, firsts)
 
     def batch() -> dict:
         firsts[:] = [rng.choice(case.counts) for _ in clips]
-        return dict(
-            inputs=list(clips), data_samples=list(map(labelled, range(len(clips))))
-        )
+        return dict(data)
 
     return stepper(model, case.amp, batch)
 
@@ -201,15 +211,14 @@ def arithmetic(case: Case) -> float:
 def peak(amp: bool) -> Callable:
     """A large convolution, which is as close as torch gets to the machine's peak."""
     dtype, device = torch.bfloat16 if amp else torch.float32, get_device()
-    x = torch.randn(16, 256, 56, 56).to(
-        device, dtype, memory_format=torch.channels_last
-    )
+    x = torch.randn(_PEAK_BATCH, 56, 56, 256, device=device, dtype=dtype).movedim(-1, 1)
     weight = torch.randn(256, 256, 3, 3).to(device, dtype)
     keep_freed_memory()
     return lambda: torch.conv2d(x, weight)
 
 
-_PEAK_OPERATIONS = 2 * 16 * 54 * 54 * 256 * 256 * 9
+_PEAK_BATCH = 512 if ON_GPU else 16
+_PEAK_OPERATIONS = 2 * _PEAK_BATCH * 54 * 54 * 256 * 256 * 9
 _LOAD = 'import ctypes, sys; ctypes.CDLL(sys.argv[1]).tc_malloc'
 
 
@@ -217,28 +226,31 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('cases', nargs='*', default=list(CASES), help=', '.join(CASES))
     parser.add_argument('--rounds', type=int, default=3)
-    parser.add_argument('--amp', action='store_true', help='bfloat16 on a CPU')
+    parser.add_argument(
+        '--amp', action='store_true', help='float16, or bfloat16 on a CPU'
+    )
     parser.add_argument('--tcmalloc', help='the library, which only our side preloads')
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
-    if args.amp and get_device() == 'cpu' and not has_bfloat16():
+    if args.amp and not (ON_GPU or has_bfloat16()):
         parser.error('This CPU has no bfloat16.')
     if args.tcmalloc:  # The loader would only warn about a library that it cannot find.
         subprocess.run([sys.executable, '-c', _LOAD, args.tcmalloc], check=True)
-    results = {}
+    multiprocessing.set_forkserver_preload(['mmvlt'])
     preload = {'mmvlt': {'LD_PRELOAD': args.tcmalloc}} if args.tcmalloc else {}
     for name in args.cases:
         case = CASES[name]._replace(amp=args.amp)
         sides = {'mmvlt': (ours, (case,)), 'stock': (stock, (case,))}
-        if case.amp:  # Stock refuses --amp on a CPU, so there its best is float32.
-            sides['stock'] = (stock, (case._replace(amp=get_device() != 'cpu'),))
+        if case.amp and not ON_GPU:  # Stock refuses --amp, so its best is float32.
+            sides['stock'] = (stock, (case._replace(amp=False),))
             sides['stock, amp mended'] = (stock, (case,))
         if not args.tcmalloc:
-            sides['stock, our allocator'] = (stock, (case, True))
+            setting = 'pinned batches' if ON_GPU else 'our allocator'
+            sides[f'stock, {setting}'] = (stock, (case, True))
         sides['peak'] = (peak, (case.amp,))
-        results[name] = row = interleave(
-            sides, args.rounds, start='spawn', environments=preload
-        )
+        # A GPU's peak memory counts no libraries, so its sides can share their imports.
+        start = 'forkserver' if ON_GPU else 'spawn'
+        row = interleave(sides, args.rounds, 1 + 2 * ON_GPU, start, preload)
         row['peak_gflops'] = round(
             _PEAK_OPERATIONS / min(row.pop('peak')['seconds']) / 1e9
         )
@@ -247,12 +259,12 @@ def main() -> None:
         for side in [side for side in sides if side != 'peak']:
             own, base = row[side], row['stock']
             print(
-                f'  {side}: {own["median"]:.2f} s, {base["median"] / own["median"]:.2f}x, '
+                f'  {side}: {own["median"]:.3g} s, {base["median"] / own["median"]:.2f}x, '
                 f'memory {own["peak_mb"] / base["peak_mb"]:.2f}x',
                 flush=True,
             )
-    if args.out:
-        save(results, args.out)
+        if args.out:
+            save({name: row}, args.out)
 
 
 if __name__ == '__main__':

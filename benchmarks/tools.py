@@ -1,6 +1,7 @@
 """An epoch and a test through MMAction2's own scripts, start-up included.
 
-python benchmarks/tools.py DATA [--size PX] [--out FILE]
+python benchmarks/tools.py DATA [--size PX] [--batch N] [--workers N] [--copies N]
+    [--out FILE]
 
 DATA holds train/ and val/, each with a folder for each class.
 """
@@ -24,7 +25,9 @@ from mmvlt.datasets.video_lists import videos_under
 COUNTS = range(4, 17, 2)
 
 
-def write_configs(data: Path, size: int, work: Path) -> None:
+def write_configs(
+    data: Path, size: int, work: Path, copies: int, **loading: int
+) -> None:
     """``stock4.py`` to ``stock16.py``, and the last converted as ``vlt.py``."""
     classes = sorted(folder.name for folder in (data / 'train').iterdir())
     for split in ('train', 'val'):
@@ -32,7 +35,9 @@ def write_configs(data: Path, size: int, work: Path) -> None:
             f'{file} {classes.index(file.parent.name)}\n'
             for file in videos_under(data / split)
         ]
-        (work / f'{split}.txt').write_text(''.join(lines))
+        (work / f'{split}.txt').write_text(
+            ''.join(lines) * (copies if split == 'train' else 1)
+        )
     for count in COUNTS:
         cfg = stock_tsm(18, count)
         cfg.model.cls_head.num_classes = len(classes)
@@ -43,7 +48,7 @@ def write_configs(data: Path, size: int, work: Path) -> None:
             (cfg.train_dataloader, 'train'),
             (cfg.test_dataloader, 'val'),
         ):
-            loader.update(num_workers=2, batch_size=4)
+            loader.update(loading)
             loader.dataset.update(ann_file=f'{split}.txt', data_prefix=dict(video=''))
         resize(cfg._cfg_dict, size, [])
         cfg.dump(work / f'stock{count}.py')
@@ -70,13 +75,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('data', type=Path)
     parser.add_argument('--size', type=int, default=224)
+    parser.add_argument('--batch', type=int, default=4)
+    parser.add_argument('--workers', type=int, default=2)
+    parser.add_argument('--copies', type=int, default=1, help='of the training list')
     parser.add_argument('--rounds', type=int, default=1)
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
-    results = {}
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        write_configs(args.data.resolve(), args.size, work)
+        loading = dict(batch_size=args.batch, num_workers=args.workers)
+        write_configs(args.data.resolve(), args.size, work, args.copies, **loading)
         for tool, stock, arguments in (
             ('train', ['stock16'], ()),
             ('test', [f'stock{n}' for n in COUNTS], ('work_dirs/stock16/epoch_1.pth',)),
@@ -88,10 +96,9 @@ def main() -> None:
             timed = interleave(sides, args.rounds, warm_up=0)
             row = {name: each['median'] for name, each in timed.items()}
             row['ratio'] = round(row['stock'] / row['mmvlt'], 2)
-            results[f'{tool} {args.size}'] = row
             print(tool, json.dumps(row), flush=True)
-    if args.out:
-        save(results, args.out)
+            if args.out:
+                save({f'{tool} {args.size}': row}, args.out)
 
 
 if __name__ == '__main__':
