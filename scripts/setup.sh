@@ -4,7 +4,9 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-[ -x .venv/bin/pip ] || "${PYTHON:-python3}" -m venv .venv
+# The pinned release has builds of every extra. A newer one runs all but ONNX export.
+python=${PYTHON:-$(command -v "python$(cat .python-version)" || echo python3)}
+[ -x .venv/bin/pip ] || "$python" -m venv .venv
 .venv/bin/pip install -e ".${1:+[$1]}"
 
 # MMAction2 and mmcv require OpenCV's GUI wheels, which do not load without libGL. The

@@ -1,5 +1,6 @@
 import os
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -40,8 +41,10 @@ def test_code_in_a_checkpoint_is_never_run(tmp_path, monkeypatch, scheme, zipped
 
 
 def test_a_torchscript_program_is_not_loaded(tmp_path):
-    torch.jit.trace(torch.nn.ReLU(), torch.ones(1)).save(str(tmp_path / 'w.pth'))
-    with pytest.raises((RuntimeError, pickle.UnpicklingError)):
+    torch.save({}, tmp_path / 'w.pth')
+    with zipfile.ZipFile(tmp_path / 'w.pth', 'a') as archive:
+        archive.writestr('w/constants.pkl', pickle.dumps(()))  # How torch knows one.
+    with pytest.raises(RuntimeError, match='TorchScript'):
         CheckpointLoader.load_checkpoint(str(tmp_path / 'w.pth'))
 
 

@@ -1,5 +1,6 @@
 """Exports run without mmvlt, and give its scores."""
 
+import ast
 import json
 
 import numpy as np
@@ -17,6 +18,7 @@ from test_zoo import SUPPORTED, richest
 from mmvlt import Predictor, convert_config, export_onnx, export_stock
 from mmvlt.apis.convert.model import convert_model
 from mmvlt.apis.export import onnx_file
+from mmvlt.apis.export.plain_source import plain_source
 from mmvlt.apis.export.stock_model import ExportError
 from mmvlt.apis.locate import shipped
 from mmvlt.apis.methods import with_method
@@ -123,10 +125,11 @@ def test_each_family_exports_to_its_stock_model(name, videos, tmp_path):
     )
 
 
-# A working MMAction2: the part that its wheel lacks is filled in, and mmvlt is blocked.
+# A working MMAction2: what stops it from starting is mended, and mmvlt is blocked.
 WITHOUT_MMVLT = """
 import runpy, sys
-runpy.run_path(sys.argv[1])['mend']()
+for fault in 'drn', 'find_loader':
+    runpy.run_path(f'{sys.argv[1]}/{fault}.py')['mend']()
 sys.modules['mmvlt'] = None
 from mmengine import Config, load
 from mmengine.runner import Runner
@@ -137,6 +140,14 @@ for folder in sys.argv[2:]:
     cfg.test_evaluator = [cfg.test_evaluator, dump]
     Runner.from_cfg(cfg).test()
 """
+
+
+@pytest.mark.parametrize('name', ['ResNetTPConv', 'ResNetMVF', 'ResNetACTION'])
+def test_an_exported_backbone_suits_the_pythons_that_mmaction2_runs_on(name):
+    tree = ast.parse(
+        plain_source(MODELS.build(dict(type=name)), 'Plain'), feature_version=(3, 8)
+    )
+    assert ast.unparse(tree.body[0]) == 'from __future__ import annotations'
 
 
 def test_exports_run_in_mmaction2_alone(videos, tmp_path):
@@ -166,8 +177,8 @@ def test_exports_run_in_mmaction2_alone(videos, tmp_path):
     with pytest.raises(SystemExit, match='--force'):
         main([*command, '--frames', '6'])
 
-    mend = shipped('mmvlt', 'configs').parent / 'mmvlt' / 'compat' / 'drn.py'
-    python('-c', WITHOUT_MMVLT, mend, *expected, cwd=videos)
+    mends = shipped('mmvlt', 'configs').parent / 'mmvlt' / 'compat'
+    python('-c', WITHOUT_MMVLT, mends, *expected, cwd=videos)
     for folder, scores in expected.items():
         dumped = [each['pred_score'] for each in load(folder / 'dump.pkl')]
         # decord rounds colours otherwise.

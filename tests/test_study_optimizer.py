@@ -4,7 +4,6 @@ import copy
 import runpy
 from pathlib import Path
 
-import pytest
 import torch
 
 SOURCE = Path(__file__).parents[1] / 'benchmarks' / 'study_optimizer.py'
@@ -23,7 +22,6 @@ def descend(optimizer, seeds):
     return torch.cat([each.flatten() for each in parameters])
 
 
-@pytest.mark.skipif(not hasattr(torch.optim, 'Muon'), reason='needs torch 2.9')
 def test_a_kernel_moves_as_its_matrix_does_under_torchs_muon():
     ours = KernelMuon([torch.zeros(16, 4, 3, 3)], **SETTINGS)
     # Torch's default iteration stops about a tenth short of the orthogonal factor.

@@ -9,6 +9,7 @@ from . import (
     cpu_amp,
     cpu_distributed,
     drn,
+    find_loader,
     flip_labels,
     flow_flip,
     mmcv_warning,
@@ -21,6 +22,7 @@ from . import (
 __all__ = ['opencv']
 
 for _fault in (
+    find_loader,
     mmcv_warning,
     drn,  # These two make `mmaction.models` importable.
     multimodal,

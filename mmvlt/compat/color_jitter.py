@@ -17,5 +17,4 @@ def _turn_hue(img: np.ndarray, factor: float) -> np.ndarray:
 def mend() -> None:
     from mmaction.datasets.transforms import ColorJitter
 
-    if np.lib.NumpyVersion(np.__version__) >= '2.0.0':
-        ColorJitter.adjust_hue = staticmethod(_turn_hue)
+    ColorJitter.adjust_hue = staticmethod(_turn_hue)

@@ -1,7 +1,7 @@
 """pytorchvideo 0.1.5, which MViT's and UniFormerV2's recipes use, does not import.
 
-It asks for a module that torchvision 0.17 made private. Unnecessary with a release
-that follows the move.
+It asks for a module that torchvision 0.17 made private, and for a TorchScript decorator
+that torch 2.16 lacks. Unnecessary with a release that needs neither.
 """
 
 import sys
@@ -9,6 +9,7 @@ from functools import wraps
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
+from unittest.mock import patch
 
 
 def mend() -> None:
@@ -21,6 +22,7 @@ def mend() -> None:
         if find_spec('torchvision'):
             moved = import_module('torchvision.transforms._functional_tensor')
             sys.modules.setdefault('torchvision.transforms.functional_tensor', moved)
-        stock_init(self, *args, **kwargs)
+        with patch('torch.jit.script_method', lambda method: method, create=True):
+            stock_init(self, *args, **kwargs)
 
     PytorchVideoWrapper.__init__ = init

@@ -1,17 +1,14 @@
 """mmengine 0.10.7 either runs the code in a checkpoint or cannot load it.
 
-Its checkpoints hold objects that ``weights_only`` rejects; downloads, and every file
-before torch 2.6, are unpickled with no restriction; and ``--resume`` runs
-``meta['config']`` as Python. Unnecessary with an mmengine that saves plain data,
-always loads with ``weights_only`` and does not evaluate that entry.
+Its checkpoints hold objects that ``weights_only`` rejects; downloads are unpickled with
+no restriction; and ``--resume`` runs ``meta['config']`` as Python.
+Unnecessary with an mmengine that saves plain data, always loads with ``weights_only`` and
+does not evaluate that entry.
 """
 
-import io
 import pickle
-import zipfile
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlparse
 
@@ -19,10 +16,6 @@ import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import checkpoint as mmengine_checkpoint
-from torch import _weights_only_unpickler
-
-# Before 2.6, `weights_only` cannot allow a stand-in under another's name.
-_TORCH_TAKES_OUR_LIST = torch.__version__ >= '2.6'
 
 
 def _history_statistic(owner: object, name: str) -> Any:
@@ -49,40 +42,10 @@ _ALLOWED: dict[str, Any] = {
 _NUMBER_DTYPES = {type(np.dtype(code)) for code in '?bBhHiIlLqQefd'}
 
 
-class _AllowListUnpickler(pickle.Unpickler):
-    """``weights_only`` for torch 2.3 to 2.5: torch's own allow-list, and ours."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        full_name = f'{module}.{name}'.replace('__builtin__', 'builtins')
-        allowed = _weights_only_unpickler._get_allowed_globals() | _ALLOWED
-        if full_name not in allowed:
-            raise pickle.UnpicklingError(f'the file asks for {full_name}')
-        return allowed[full_name]
-
-
-def _load_with_own_unpickler(file: Any, map_location: Any) -> Any:
-    if zipfile.is_zipfile(file):
-        with zipfile.ZipFile(file) as archive:
-            # torch.load would hand it to the TorchScript loader, past any unpickler.
-            if any(name.endswith('/constants.pkl') for name in archive.namelist()):
-                raise pickle.UnpicklingError('the file is a TorchScript program')
-    if isinstance(file, io.IOBase):
-        file.seek(0)
-    restricted = SimpleNamespace(
-        __name__='restricted',
-        Unpickler=_AllowListUnpickler,
-        load=lambda stream, **options: _AllowListUnpickler(stream, **options).load(),
-    )
-    return torch.load(file, map_location, restricted, weights_only=False)
-
-
 def load(file: Any, map_location: Any = None) -> Any:
     """Load a checkpoint without executing anything in it."""
     try:
-        if _TORCH_TAKES_OUR_LIST:
-            checkpoint = torch.load(file, map_location, weights_only=True)
-        else:
-            checkpoint = _load_with_own_unpickler(file, map_location)
+        checkpoint = torch.load(file, map_location, weights_only=True)
     except pickle.UnpicklingError as error:
         raise pickle.UnpicklingError(
             f'{file} was not loaded: it is damaged, or holds objects other than '
@@ -117,7 +80,6 @@ class _TorchWithSafeLoad:
 
 
 def mend() -> None:
-    if _TORCH_TAKES_OUR_LIST:
-        named = [(value, name) for name, value in _ALLOWED.items()]
-        torch.serialization.add_safe_globals([*named, *_NUMBER_DTYPES])
+    named = [(value, name) for name, value in _ALLOWED.items()]
+    torch.serialization.add_safe_globals([*named, *_NUMBER_DTYPES])
     vars(mmengine_checkpoint).update(torch=_TorchWithSafeLoad(), load_url=_load_url)

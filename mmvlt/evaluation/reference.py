@@ -42,7 +42,7 @@ def check_reference(reference: dict[int, float], counts: Iterable[int]) -> None:
 def top1_by_count(top1: Mapping[Any, Any]) -> dict[int, float]:
     try:
         parsed = {int(count): float(value) for count, value in top1.items()}
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         parsed = {}
     if not parsed or not all(0 <= value <= 100 for value in parsed.values()):
         raise ValueError(f'Expected frame counts with top-1 in percent, not {top1!r}.')

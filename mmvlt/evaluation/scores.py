@@ -23,7 +23,7 @@ class Scores(NamedTuple):
         return Path(run if Path(run).is_dir() else Path(run).parent, 'scores.npz')
 
     @classmethod
-    def load(cls, run: str | PathLike) -> 'Scores':
+    def load(cls, run: str | PathLike) -> Scores:
         """Read a test's ``scores.npz``, given it, its folder or its ``frames.json``."""
         Path(run).stat()  # A mistyped folder must not fall back on its parent's file.
         with np.load(run if Path(run).suffix == '.npz' else cls.file_of(run)) as file:
@@ -33,7 +33,7 @@ class Scores(NamedTuple):
         with path.open('wb') as file:
             np.savez(file, **self._asdict())
 
-    def as_probabilities(self) -> 'Scores':
+    def as_probabilities(self) -> Scores:
         return self._replace(scores=probabilities(self.scores, self.labels.ndim > 1))
 
     def hits(self) -> np.ndarray:

@@ -15,7 +15,9 @@ def markdown(lines: Sequence[Sequence[str]]) -> str:
     )
     return '\n'.join(
         '| '
-        + ' | '.join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+        + ' | '.join(
+            [name.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)]
+        )
         + ' |'
         for name, *rest in cells
     )

@@ -2,14 +2,11 @@
 
 import copy
 from collections.abc import Callable
-from typing import TypeVar
 
 from torch import Tensor, nn
 
-M = TypeVar('M', bound=nn.Module)
 
-
-def copy_with(network: M, convert: Callable[[Tensor], Tensor]) -> M:
+def copy_with[M: nn.Module](network: M, convert: Callable[[Tensor], Tensor]) -> M:
     """A deep copy whose weights and buffers are ``convert`` of the originals."""
     memo: dict[int, object] = {
         id(buffer): convert(buffer.detach()) for buffer in network.buffers()

@@ -19,7 +19,7 @@ LISTED_UP_TO = 32
 
 @torch.no_grad()
 def count_failures(
-    wrapper: 'SVIndBackbone', counts: Iterable[int], frame_shape: Sequence[int]
+    wrapper: SVIndBackbone, counts: Iterable[int], frame_shape: Sequence[int]
 ) -> dict[int, str]:
     """The counts that the stock network cannot take, each with its error."""
     ghost = copy_with(wrapper, lambda tensor: tensor.to('meta')).eval()
@@ -38,7 +38,7 @@ def count_failures(
 
 
 def working_counts(
-    wrapper: 'SVIndBackbone', counts: Sequence[int], frame_shape: Sequence[int]
+    wrapper: SVIndBackbone, counts: Sequence[int], frame_shape: Sequence[int]
 ) -> list[int]:
     failures = count_failures(wrapper, counts, frame_shape)
     return [count for count in counts if count not in failures]
@@ -53,7 +53,7 @@ def describe_counts(counts: Sequence[int]) -> str:
 
 
 def require_counts(
-    wrapper: 'SVIndBackbone', counts: Iterable[int], frame_shape: Sequence[int]
+    wrapper: SVIndBackbone, counts: Iterable[int], frame_shape: Sequence[int]
 ) -> None:
     """Raise an error that lists the working counts, unless all of these work."""
     new = sorted(set(counts) - wrapper.checked_lengths)

@@ -42,7 +42,7 @@ class ProbeReport(NamedTuple):
 
 @torch.no_grad()
 def probe(
-    wrapper: 'SVIndBackbone', lengths: Sequence[int], frame_shape: Sequence[int]
+    wrapper: SVIndBackbone, lengths: Sequence[int], frame_shape: Sequence[int]
 ) -> ProbeReport:
     """Compare in float64, and refuse a network that leaks, naming the module.
 
@@ -65,7 +65,7 @@ def probe(
     return report
 
 
-def _revealing_copy(wrapper: 'SVIndBackbone', device: torch.device) -> 'SVIndBackbone':
+def _revealing_copy(wrapper: SVIndBackbone, device: torch.device) -> SVIndBackbone:
     """A float64 copy in which every branch carries a signal of ordinary size."""
 
     def widen(tensor: Tensor) -> Tensor:
@@ -93,7 +93,7 @@ def _revealing_copy(wrapper: 'SVIndBackbone', device: torch.device) -> 'SVIndBac
 
 
 def _small_clips(
-    double: 'SVIndBackbone',
+    double: SVIndBackbone,
     lengths: Sequence[int],
     frame_shape: Sequence[int],
     device: torch.device,
@@ -122,7 +122,7 @@ def _error(actual: Tensor, expected: Tensor) -> float:
 
 
 def _compare(
-    double: 'SVIndBackbone', clips: list[Tensor], alone: list[Trace]
+    double: SVIndBackbone, clips: list[Tensor], alone: list[Trace]
 ) -> ProbeReport:
     rules: dict[str, str] = {}
 
@@ -166,7 +166,7 @@ def _error_if_joined(actual: Tensor, parts: list[Tensor]) -> float:
 
 
 def _compare_in_training(
-    wrapper: 'SVIndBackbone', double: 'SVIndBackbone', clips: list[Tensor]
+    wrapper: SVIndBackbone, double: SVIndBackbone, clips: list[Tensor]
 ) -> None:
     """With the same random draws, a subvideo must not notice a change of neighbour."""
     for original, twin in zip(wrapper.modules(), double.modules(), strict=True):

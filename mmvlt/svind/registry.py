@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import nn
 
 Rule = Callable[..., Any]
-R = TypeVar('R', bound=Rule)
 
 _RULES: dict[Any, Rule] = {}
 
 
-def register_rule(*targets: Any) -> Callable[[R], R]:
+def register_rule[R: Rule](*targets: Any) -> Callable[[R], R]:
     """Register how a module class or a torch function treats packed frames.
 
     A module's rule, ``rule(module, x, ...)``, runs in place of its ``forward`` when

@@ -5,12 +5,11 @@ that rerun in the backward pass still find their own count.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-M = TypeVar('M', bound=nn.Module)
 Changes = Callable[[Any, int], dict[str, Any]]
 
 _COUNT_ATTRIBUTES = ('num_segments', 'n_segment', 'num_frames')
@@ -18,7 +17,7 @@ _COUNT_ATTRIBUTES = ('num_segments', 'n_segment', 'num_frames')
 RETIMERS: dict[type, Changes] = {}
 
 
-def altered(module: M, **attributes: Any) -> M:
+def altered[M: nn.Module](module: M, **attributes: Any) -> M:
     """A twin of ``module`` that runs its stock ``forward`` with these attributes."""
     twin = object.__new__(type(module))
     vars(twin).update(vars(module), **attributes)
@@ -31,7 +30,7 @@ def _counts(module: nn.Module) -> dict[str, int]:
     return {name: own[name] for name in _COUNT_ATTRIBUTES if type(own.get(name)) is int}
 
 
-def built_for(module: M, length: int) -> M:
+def built_for[M: nn.Module](module: M, length: int) -> M:
     """``module`` for clips of ``length`` frames."""
     built = max((n for m in module.modules() for n in _counts(m).values()), default=1)
 

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .errors import FrameCountError
-
-T = TypeVar('T')
 
 
 def overlap(offset: int) -> tuple[slice, slice]:
@@ -49,13 +47,13 @@ class Timeline:
     def __repr__(self) -> str:
         return f'Timeline({self.lengths})'
 
-    def keep(self, key: Hashable, build: Callable[[], T]) -> T:
+    def keep[T](self, key: Hashable, build: Callable[[], T]) -> T:
         """Return ``build()``, computed once for this timeline and key."""
         if key not in self._kept:
             self._kept[key] = build()
         return self._kept[key]
 
-    def with_lengths(self, lengths: Iterable[int]) -> 'Timeline':
+    def with_lengths(self, lengths: Iterable[int]) -> Timeline:
         """The same subvideos after a layer has changed their lengths."""
         new = tuple(lengths)
         if new == self.lengths:
@@ -73,7 +71,7 @@ class Timeline:
         return [(len(list(run)), length) for length, run in groupby(self.lengths)]
 
     @property
-    def pooled(self) -> 'Timeline':
+    def pooled(self) -> Timeline:
         """The same subvideos with one step each."""
         return self.with_lengths([1] * len(self))
 
@@ -106,7 +104,7 @@ class Timeline:
             return frames
         return frames.index_select(0, self._of_each(0, None, step))
 
-    def strided(self, step: int) -> 'Timeline':
+    def strided(self, step: int) -> Timeline:
         """The timeline of what ``every`` returns."""
         return self.with_lengths(-(-length // step) for length in self.lengths)
 

@@ -29,8 +29,7 @@ _MEASURED = {
 
 @cache
 def cpu_kind() -> str:
-    # Torch 2.3 cannot tell.
-    has_amx = getattr(torch.cpu, '_is_amx_tile_supported', lambda: False)()
+    has_amx = torch.cpu._is_amx_tile_supported()
     return 'AMX' if has_amx else torch.backends.cpu.get_cpu_capability()
 
 

@@ -30,8 +30,6 @@ from .stock_model import (
 )
 
 _LOADING_STEPS = ('Init', 'Decode', 'FormatShape', 'PackActionInputs')
-# Newer torch defaults to an exporter that fixes the frame axis; older has only this one.
-_TRACER: dict[str, Any] = {'dynamo': False} if torch.__version__ >= '2.5' else {}
 
 
 class _AnyLength(nn.Module):
@@ -112,7 +110,7 @@ def export_onnx(
                 output_names=['logits'],
                 dynamic_axes=dict(clips={0: 'batch', 1: 'frames'}, logits={0: 'batch'}),
                 opset_version=17,
-                **_TRACER,
+                dynamo=False,  # The default exporter fixes the frame axis.
             )
         except RuntimeError as error:
             raise ExportError(

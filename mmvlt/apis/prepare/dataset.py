@@ -2,6 +2,7 @@
 
 import csv
 import io
+import multiprocessing
 import os
 import re
 from collections import defaultdict
@@ -162,7 +163,9 @@ def _process(
     short_side: int | None,
     workers: int | None,
 ) -> dict[str, Outcome]:
-    pool = ProcessPoolExecutor(min(workers or os.cpu_count() or 1, len(sources)))
+    count = min(workers or os.process_cpu_count() or 1, len(sources))
+    # Python's default would import torch again, which takes seconds.
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context('fork'))
     try:
         work = partial(check_or_copy, short_side=short_side)
         outcomes = pool.map(work, sources.values(), map(targets.get, sources))

@@ -24,7 +24,7 @@ class Run:
     scores: Scores | None = None
 
     @classmethod
-    def load(cls, path: Path) -> 'Run':
+    def load(cls, path: Path) -> Run:
         report = read_report(path)
         run = cls(
             report['top1'],

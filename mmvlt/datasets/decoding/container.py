@@ -5,7 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import av
 from av.container import InputContainer
@@ -15,10 +15,6 @@ MAX_PIXELS = 8192 * 4320
 MAX_VIDEO_FRAMES = 1_000_000
 # FFmpeg counts row padding against its own limit, which stops it from allocating.
 _DECODER_OPTIONS = {'max_pixels': str(MAX_PIXELS * 9 // 8)}
-# Before PyAV 19, a title that is not UTF-8 fails the whole file unless this is set.
-_ANY_METADATA: dict[str, Any] = (
-    {} if av.__version__ >= '19' else {'metadata_errors': 'ignore'}
-)
 _DAMAGED = 'it is damaged, truncated or no video'
 
 
@@ -61,7 +57,6 @@ def open_stream(source: Source) -> Iterator[tuple[InputContainer, av.VideoStream
             else io.BytesIO(source.content),
             'r',
             options={'protocol_whitelist': 'file', **_DECODER_OPTIONS},
-            **_ANY_METADATA,
         ) as container:
             yield container, _choose_stream(source, container, size)
     except (av.InvalidDataError, av.EOFError) as error:

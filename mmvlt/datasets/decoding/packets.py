@@ -20,8 +20,6 @@ _VOP = b'\x00\x00\x01\xb6'  # Starts an MPEG-4 picture; the next starts its form
 _VOL = re.compile(b'\x00\x00\x01[\x20-\x2f](.*?)(?=\x00\x00\x01|\\Z)', re.DOTALL)
 # An MPEG-4 picture this short may be a "not coded" marker, which gives no frame.
 _SHORTEST_VOP = 10
-# The PyAV of Python 3.10 does not.
-TELLS_FIELD_ORDER = hasattr(av.VideoCodecContext, 'field_order')
 
 
 def video_packets(
@@ -45,7 +43,7 @@ def packet_reader(stream: av.VideoStream) -> Callable[[av.Packet], Holds] | None
     name, header = decoder.codec.canonical_name, decoder.extradata or b''
     if name in ('h264', 'hevc'):
         # Interlaced: a packet may be half a frame.
-        if TELLS_FIELD_ORDER and decoder.field_order > 1:
+        if decoder.field_order > 1:
             return None
         at = 4 if name == 'h264' else 21
         if header[:1] == b'\x01' and len(header) > at:

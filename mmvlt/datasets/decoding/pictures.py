@@ -26,8 +26,7 @@ class Upright:
     def __call__(self, frame: av.VideoFrame) -> np.ndarray:
         """``[H, W, 3]`` uint8, which the next call may overwrite."""
         rgb = self._rgb
-        # PyAV cannot write into such a frame, nor on Python 3.10 into any.
-        if rgb.width % 16 or not hasattr(VideoReformatter, 'reformat_to'):
+        if rgb.width % 16:  # PyAV cannot write into such a frame.
             rgb = self._reformatter.reformat(
                 frame, rgb.width, rgb.height, 'rgb24', threads=1
             )

@@ -11,7 +11,6 @@ import numpy as np
 
 from .container import Source, open_stream
 from .index import build_index
-from .packets import TELLS_FIELD_ORDER
 from .pictures import Upright
 from .selective import WrongIndexError, decode_selected
 
@@ -37,11 +36,6 @@ class Video:
         with open_stream(self._source) as (container, stream):
             self.fps = float(stream.average_rate or stream.guessed_rate or 25)
             self._index = build_index(self._source, container, stream)
-        if self._index is not None and not TELLS_FIELD_ORDER:
-            with open_stream(self._source) as (container, stream):
-                first = next(container.decode(stream), None)
-                if first is None or first.interlaced_frame:
-                    self._index = None
         self.count = (
             _decoded_count(self._source)
             if self._index is None
@@ -115,7 +109,7 @@ def _gather(
     return images
 
 
-def _decode_all(source: Source) -> Generator[av.VideoFrame, None, None]:
+def _decode_all(source: Source) -> Generator[av.VideoFrame]:
     with open_stream(source) as (container, stream):
         for count, frame in enumerate(container.decode(stream), 1):
             source.check_frame_count(count)

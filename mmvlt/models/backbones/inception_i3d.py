@@ -52,7 +52,9 @@ class LastPool(nn.Module):
     """The 2x7x7 average before the classifier, shrunk to fit a smaller input."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.avg_pool3d(x, tuple(map(min, x.shape[2:], (2, 7, 7))), stride=1)
+        return F.avg_pool3d(
+            x, tuple(map(min, x.shape[2:], (2, 7, 7), strict=True)), stride=1
+        )
 
 
 @register_rule(SamePad, LastPool)
@@ -137,7 +139,7 @@ class InceptionI3D(BaseModule):
         self.frozen = frozen
         self.requires_grad_(not frozen)
 
-    def train(self, mode: bool = True) -> 'InceptionI3D':
+    def train(self, mode: bool = True) -> InceptionI3D:
         return super().train(mode and not self.frozen)
 
     def init_weights(self) -> None:

@@ -63,6 +63,6 @@ class TemporalResNet(ResNet):
     def init_weights(self) -> None:
         init_backbone(self)
 
-    def train(self, mode: bool = True) -> 'TemporalResNet':
+    def train(self, mode: bool = True) -> TemporalResNet:
         super().train(mode)  # Returns None, which breaks `model = model.eval()`.
         return self

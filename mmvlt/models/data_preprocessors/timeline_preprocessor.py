@@ -25,7 +25,7 @@ class TimelinePreprocessor(ActionDataPreprocessor):
         self.format_shape = format_shape
 
     @classmethod
-    def from_stock(cls, cfg: dict | None) -> 'TimelinePreprocessor':
+    def from_stock(cls, cfg: dict | None) -> TimelinePreprocessor:
         """Build from a config, which may name the stock class."""
         arguments = dict(cfg or {})
         if arguments.get('type') in (None, 'ActionDataPreprocessor'):

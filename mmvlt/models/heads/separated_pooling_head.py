@@ -68,7 +68,7 @@ class SeparatedPoolingHead(BaseModule):
         self.stock.init_weights()
         self.stock.__dict__.pop('_params_init_info', None)
 
-    def train(self, mode: bool = True) -> 'SeparatedPoolingHead':
+    def train(self, mode: bool = True) -> SeparatedPoolingHead:
         self.stock.train(mode)
         return super().train(mode)
 

@@ -236,7 +236,7 @@ class VLTRecognizer(BaseRecognizer):
         """
         passes = list(_split_passes(lengths, self.frames_per_pass))
         chunks = inputs.split([sum(each) for each in passes])
-        logits = torch.cat(list(map(self.logits, chunks, passes)))
+        logits = torch.cat(list(map(self.logits, chunks, passes, strict=True)))
         per_video = logits.split([len(each.subvideo_lengths) for each in data_samples])
         for sample, video_logits in zip(data_samples, per_video, strict=True):
             views: dict[int, list[Tensor]] = {}

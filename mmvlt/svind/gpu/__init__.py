@@ -23,8 +23,6 @@ def has_kernels(x: Tensor) -> bool:
 
 @cache
 def _triton_runs(device: torch.device) -> bool:
-    if torch.__version__ < '2.11':  # Its Triton is the oldest that ran their tests.
-        return False
     try:
         from .pool import max_pool
 

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from ..timeline import Timeline
 from .neighbours import is_own
-from .tiles import differentiable_gradients, exact_type, place
+from .tiles import differentiable_gradients, exact_type, place, start
 
 _BLOCK = 1024
 # For the weights' gradient. They all fit on a large GPU at once, so taps share its cache.
@@ -37,6 +37,12 @@ def _partner(
         far = near * STRIDE - PADDING + step
         exists = far >= 0
     return far, exists & (far < size)
+
+
+@triton.jit
+def _both(mask: tl.tensor, scalar: tl.tensor) -> tl.tensor:
+    """Triton 3.9's interpreter spreads a scalar's truth as integers, which are no mask."""
+    return (mask & scalar) != 0
 
 
 @triton.jit(do_not_specialize=_ANY_SIZE)
@@ -64,11 +70,11 @@ def _convolve(
                 row, exists = _partner(
                     line % height, down, far_height, STRIDE, PADDING, BACK
                 )
-                start = far + place(
+                origin = far + place(
                     (frame + offset) * far_height + row, 0, far_width * channels
                 )
-                wanted = real & inside & (in_time & exists)
-                value = tl.load(start + (column * channels + channel), wanted, 0)
+                wanted = _both(real & inside, in_time & exists)
+                value = tl.load(origin + (column * channels + channel), wanted, 0)
                 weights = kernel + ((tap * SIZE + down) * SIZE + along) * channels
                 total += value.to(EXACT) * tl.load(weights + channel).to(EXACT)
     tl.store(out + place(line, spot, width * channels), total, real)
@@ -95,12 +101,12 @@ def _kernel_gradient(
         line = turn * runs + run
         frame = line // height
         row, exists = _partner(line % height, down, far_height, STRIDE, PADDING, False)
-        start = far + place(
+        origin = far + place(
             (frame + offset) * far_height + row, 0, far_width * channels
         )
-        wanted = real & inside & (exists & is_own(owners, frame, frames, offset))
+        wanted = _both(real & inside, exists & is_own(owners, frame, frames, offset))
         slope = tl.load(grad + place(line, 0, width * channels) + spot, wanted, 0)
-        total += tl.load(start + source, wanted, 0).to(EXACT) * slope.to(EXACT)
+        total += tl.load(origin + source, wanted, 0).to(EXACT) * slope.to(EXACT)
     tl.store(parts + place(step * runs + run, spot, width * channels), total, real)
 
 
@@ -109,10 +115,8 @@ def _launch(
 ) -> None:
     """``others`` are the kernel's two other tensors, then its constants."""
     sizes = near.shape[3], *near.shape[:3], *far.shape[1:3]
-    with torch.cuda.device_of(near):
-        kernel[grid](
-            near, far, *others[:2], *sizes, *others[2:], _BLOCK, exact_type(near)
-        )
+    constants = *others[2:], _BLOCK, exact_type(near)
+    start(kernel, grid, near, far, *others[:2], *sizes, *constants)
 
 
 def _blocks(x: Tensor) -> int:

@@ -7,7 +7,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from . import norm_kernels as kernels
-from .tiles import TILE, channels_last, differentiable_gradients, launch, tile_width
+from .tiles import (
+    TILE,
+    channels_last,
+    differentiable_gradients,
+    launch,
+    start,
+    tile_width,
+)
 
 _PROGRAMS = 1024  # For a sum: enough to fill a large GPU.
 
@@ -27,10 +34,8 @@ def _batch_statistics(x: Tensor, norm: Any) -> tuple[Tensor, Tensor]:
     mean, variance = parts.new_empty(channels), parts.new_empty(channels)
     launch(kernels.moments, x, channels, parts, runs, runs=runs)
     running = norm.running_mean, norm.running_var, norm.num_batches_tracked
-    with torch.cuda.device_of(x):
-        kernels.statistics[(channels,)](
-            parts, runs, mean, variance, *running, norm.momentum, _PROGRAMS
-        )
+    arguments = mean, variance, *running, norm.momentum, _PROGRAMS
+    start(kernels.statistics, (channels,), parts, runs, *arguments)
     return mean, variance
 
 
@@ -78,8 +83,7 @@ def _gradients(
     arguments = grad, out, passed, parts, runs, *affine, eps, relu
     launch(kernels.gradient_parts, x, channels, *arguments, runs=runs)
     sums = parts.new_empty(channels), parts.new_empty(channels)
-    with torch.cuda.device_of(x):
-        kernels.gradient_sums[(channels,)](parts, runs, *sums, _PROGRAMS)
+    start(kernels.gradient_sums, (channels,), parts, runs, *sums, _PROGRAMS)
     if passed is not None:
         grad, relu = passed, False
     of_x = torch.empty_like(x)

@@ -17,23 +17,22 @@ def channels_last(x: Tensor) -> Tensor:
     return x.contiguous(memory_format=layout)
 
 
+def start(kernel: Any, grid: tuple[int, ...], x: Tensor, *args: Any) -> None:
+    """Call ``kernel(x, *args)`` on the device of ``x``."""
+    with torch.cuda.device_of(x):
+        # Triton 3.10 would stop fusing a product with a sum, and 3.9 warns of that.
+        kernel[grid](x, *args, enable_fp_fusion=True)
+
+
 def launch(kernel: Any, x: Tensor, channels: int, *args: Any, runs: int = 0) -> None:
-    """Call ``kernel(x, pixels, channels, *args)`` on each tile of ``x``.
+    """Call ``kernel(x, pixels, channels, *args, ROWS, WIDTH, EXACT)`` on each tile.
 
     With ``runs``, each column of tiles has only that many programs, which loop over it.
     """
     pixels, width = x.numel() // channels, tile_width(channels)
     programs = (runs or -(-pixels * width // TILE)) * -(-channels // width)
-    with torch.cuda.device_of(x):
-        kernel[(programs,)](
-            x,
-            pixels,
-            channels,
-            *args,
-            ROWS=TILE // width,
-            WIDTH=width,
-            EXACT=exact_type(x),
-        )
+    constants = TILE // width, width, exact_type(x)
+    start(kernel, (programs,), x, pixels, channels, *args, *constants)
 
 
 def exact_type(x: Tensor) -> Any:
