@@ -1,6 +1,6 @@
 """A training step against stock MMAction2's, on the same number of frames and clips.
 
-python benchmarks/steps.py [CASE ...] [--amp] [--tcmalloc LIBRARY] [--out FILE]
+python benchmarks/steps.py [CASE ...] [--amp] [--tcmalloc LIBRARY] [--lean] [--out FILE]
 """
 
 import argparse
@@ -230,6 +230,9 @@ def main() -> None:
         '--amp', action='store_true', help='float16, or bfloat16 on a CPU'
     )
     parser.add_argument('--tcmalloc', help='the library, which only our side preloads')
+    parser.add_argument(
+        '--lean', action='store_true', help='leave out stock with our memory setting'
+    )
     parser.add_argument('--out', type=Path)
     args = parser.parse_args()
     if args.amp and not (ON_GPU or has_bfloat16()):
@@ -244,7 +247,7 @@ def main() -> None:
         if case.amp and not ON_GPU:  # Stock refuses --amp, so its best is float32.
             sides['stock'] = (stock, (case._replace(amp=False),))
             sides['stock, amp mended'] = (stock, (case,))
-        if not args.tcmalloc:
+        if not (args.tcmalloc or args.lean):
             setting = 'pinned batches' if ON_GPU else 'our allocator'
             sides[f'stock, {setting}'] = (stock, (case, True))
         sides['peak'] = (peak, (case.amp,))
