@@ -41,3 +41,12 @@ def real_data():
     if not SHARED_DATA.is_dir():
         pytest.skip('no folder of real videos beside the checkout')
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def _ordinary_priority():
+    """Under root, the SVT-AV1 encoder leaves its caller a real-time thread.
+
+    Later threads would inherit that, and two that spin can starve a third for ever.
+    """
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
