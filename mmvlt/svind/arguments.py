@@ -32,6 +32,18 @@ class Convolution(NamedTuple):
     def mixes_no_frames(self) -> bool:
         return self.weight.shape[2] == per_axis(self.stride)[0] == 1 and self.is_centred
 
+    @property
+    def offsets(self) -> range:
+        """The frames that a centred kernel reads, counted from its middle."""
+        padding = per_axis(self.padding)[0]
+        return range(-padding, padding + 1, per_axis(self.dilation)[0])
+
+    @property
+    def in_space(self) -> tuple:
+        """The stride, padding, dilation and groups of ``torch.conv2d``."""
+        sizes = self.stride, self.padding, self.dilation
+        return *(per_axis(size)[1:] for size in sizes), self.groups
+
     def is_square_depthwise(self, channels: int) -> bool:
         """Whether each channel has one filter, square and undilated in space."""
         sizes = self.weight.shape[2:], self.stride, self.padding, self.dilation

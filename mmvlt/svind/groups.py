@@ -8,7 +8,15 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from .errors import FrameMixingError
-from .packed import PackedTensor, is_volume, pack, time_axis, timeline_of, unpack
+from .packed import (
+    PackedTensor,
+    is_volume,
+    pack,
+    time_axis,
+    timeline_of,
+    unpack,
+    with_usual_strides,
+)
 from .retime import built_for
 from .timeline import Timeline
 
@@ -72,7 +80,7 @@ def _split(volume: PackedTensor) -> list[Tensor]:
     frames = unpack(volume).movedim(1, -1).squeeze(0)
     parts = frames.split([n * t for n, t in runs]) if len(runs) > 1 else [frames]
     return [
-        part.unflatten(0, run).movedim(-1, 1)
+        with_usual_strides(part.unflatten(0, run).movedim(-1, 1))
         for part, run in zip(parts, runs, strict=True)
     ]
 

@@ -109,7 +109,7 @@ def claim(fresh: Tensor, timeline: Timeline) -> PackedTensor:
 def unpack(x: Tensor) -> Tensor:
     """A plain view of ``x``, on which no rule acts."""
     with torch._C.DisableTorchFunctionSubclass():
-        return torch.ops.aten.alias.default(x)
+        return x[...]
 
 
 def pack(x: Tensor, timeline: Timeline) -> PackedTensor:

@@ -6,6 +6,7 @@ the weights' gradient up to ten times faster in 2D.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from . import gpu
 from .arguments import Convolution, per_axis
-from .packed import PackedTensor, pack, unpack
+from .packed import PackedTensor, claim
 from .spatial import conv2d
 from .timeline import Timeline, overlap
 
@@ -75,45 +76,50 @@ class _Collect(torch.autograd.Function):
         return None, None, *_Spread.apply(*ctx.opposite, grads[0])
 
 
+def _convolve(
+    conv: Convolution, pixels: Tensor, kernel: Tensor, bias: Tensor | None = None
+) -> Tensor:
+    return conv2d(pixels.movedim(-1, 1), kernel, bias, *conv.in_space).movedim(1, -1)
+
+
+def _convolve_then_collect(
+    conv: Convolution, timeline: Timeline, pixels: Tensor, weight: Tensor
+) -> Tensor:
+    kernels = weight.movedim(2, 0)  # [taps, filters, C, H, W]
+    # With several filters to a channel, a depthwise convolution has no fast kernel.
+    stacks = [
+        _convolve(conv, pixels, part.flatten(0, 1)).unflatten(-1, (len(part), -1))
+        for part in ([kernels] if conv.groups == 1 else kernels.split(1))
+    ]
+    return _Collect.apply(timeline, conv.offsets[::-1], *stacks)
+
+
+def _at_every_frame(conv: Convolution, timeline: Timeline, pixels: Tensor) -> Tensor:
+    """With no stride in time, and no bias."""
+    by_torch = partial(_convolve_then_collect, conv, timeline)
+    if not (gpu.has_kernels(pixels) and conv.is_square_depthwise(pixels.shape[3])):
+        return by_torch(pixels, conv.weight)
+    from .gpu.depthwise import depthwise
+
+    return depthwise(pixels, conv, timeline, by_torch)
+
+
 def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
-    """``conv3d`` of ``[N, C, T, H, W]``, with a centred kernel."""
-    (weight, bias, *sizes, groups), timeline = conv, clips.timeline
-    (stride, padding, dilation), *in_space = zip(*map(per_axis, sizes), strict=True)
-    flat: Any = [*zip(*in_space, strict=True), groups]
-    offsets = range(-padding, padding + 1, dilation)
-    pixels = unpack(clips).movedim(1, -1).flatten(0, 1)  # [frames, H, W, C]
-
-    def convolve(x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
-        return conv2d(x.movedim(-1, 1), kernel, bias, *flat).movedim(1, -1)
-
-    def convolve_then_collect(x: Tensor, weight: Tensor) -> Tensor:
-        kernels = weight.movedim(2, 0)  # [taps, filters, C, H, W]
-        # With several filters to a channel, a depthwise convolution has no fast kernel.
-        stacks = [
-            convolve(x, part.flatten(0, 1)).unflatten(-1, (len(part), -1))
-            for part in ([kernels] if groups == 1 else kernels.split(1))
-        ]
-        return _Collect.apply(timeline, offsets[::-1], *stacks)
-
-    if not padding:
-        result = convolve(timeline.every(stride, pixels), weight.squeeze(2), bias)
-    elif groups == 1 and (stride > 1 or len(weight) > 2 * weight.shape[1]):
+    """``conv3d`` of ``[1, C, T, H, W]``, with a centred kernel."""
+    weight, bias, timeline = conv.weight, conv.bias, clips.timeline
+    stride, taps = per_axis(conv.stride)[0], weight.shape[2]
+    pixels = clips.squeeze(0).movedim(0, -1)  # [frames, H, W, C]
+    if taps == 1:
+        result = _convolve(
+            conv, timeline.every(stride, pixels), weight.squeeze(2), bias
+        )
+    elif conv.groups == 1 and (stride > 1 or len(weight) > 2 * weight.shape[1]):
         # The input is the smaller copy, or a stride would discard results.
-        (stack,) = _Spread.apply(timeline, offsets, [len(offsets)], pixels)
+        (stack,) = _Spread.apply(timeline, conv.offsets, [taps], pixels)
         kernel = weight.transpose(1, 2).flatten(1, 2)
-        result = convolve(timeline.every(stride, stack.flatten(3)), kernel, bias)
+        result = _convolve(conv, timeline.every(stride, stack.flatten(3)), kernel, bias)
     else:
-        if gpu.has_kernels(pixels) and conv.is_square_depthwise(pixels.shape[3]):
-            from .gpu.depthwise import depthwise
-
-            step, margin, _ = in_space[0]
-            result = depthwise(
-                pixels, weight, timeline, offsets, step, margin, convolve_then_collect
-            )
-        else:
-            result = convolve_then_collect(pixels, weight)
-        result = timeline.every(stride, result)
+        result = timeline.every(stride, _at_every_frame(conv, timeline, pixels))
         if bias is not None:
             result = result + bias.to(result.dtype)
-    result = result.unflatten(0, (len(clips), -1)).movedim(-1, 1)
-    return pack(result, timeline.strided(stride))
+    return claim(result.unsqueeze(0).movedim(-1, 1), timeline.strided(stride))

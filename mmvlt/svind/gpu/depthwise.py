@@ -13,9 +13,17 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from ..arguments import Convolution
 from ..timeline import Timeline
 from .neighbours import is_own
-from .tiles import differentiable_gradients, exact_type, place, start
+from .tiles import (
+    IN_TRITON,
+    differentiable_gradients,
+    exact_type,
+    place,
+    start,
+    tap_constants,
+)
 
 _BLOCK = 1024
 # For the weights' gradient. They all fit on a large GPU at once, so taps share its cache.
@@ -110,22 +118,31 @@ def _kernel_gradient(
     tl.store(parts + place(step * runs + run, spot, width * channels), total, real)
 
 
-def _launch(
-    kernel: Any, grid: tuple[int, ...], near: Tensor, far: Tensor, *others: Any
-) -> None:
-    """``others`` are the kernel's two other tensors, then its constants."""
-    sizes = near.shape[3], *near.shape[:3], *far.shape[1:3]
-    constants = *others[2:], _BLOCK, exact_type(near)
-    start(kernel, grid, near, far, *others[:2], *sizes, *constants)
+def _sizes(near: Tensor, far: Tensor) -> tuple[int, ...]:
+    return near.shape[3], *near.shape[:3], *far.shape[1:3]
 
 
 def _blocks(x: Tensor) -> int:
     return -(-x.shape[2] * x.shape[3] // _BLOCK)
 
 
-def _fill(out: Tensor, far: Tensor, *others: Any) -> Tensor:
-    _launch(_convolve, (len(out) * out.shape[1] * _blocks(out),), out, far, *others)
+def _fill(
+    out: Tensor, far: Tensor, kernel: Tensor, owners: Tensor, window: tuple, back: bool
+) -> Tensor:
+    grid = (len(out) * out.shape[1] * _blocks(out),)
+    constants = *window, back, _BLOCK, IN_TRITON[exact_type(out)]
+    start(_convolve, grid, out, far, kernel, owners, *_sizes(out, far), *constants)
     return out
+
+
+def _of_kernel(grad: Tensor, x: Tensor, owners: Tensor, window: tuple) -> Tensor:
+    """The gradient ``[taps * size * size, C]``."""
+    blocks, steps, exact = _blocks(grad), window[0] * window[3] ** 2, exact_type(x)
+    runs = max(min(_PROGRAMS // (blocks * steps), len(grad) * grad.shape[1] // 8), 1)
+    parts = x.new_empty((steps, runs, *grad.shape[2:]), dtype=exact)
+    numbers = *_sizes(grad, x), *window, _BLOCK, IN_TRITON[exact]
+    start(_kernel_gradient, (blocks, steps, runs), grad, x, parts, owners, *numbers)
+    return parts.sum((1, 2))
 
 
 class _Depthwise(torch.autograd.Function):
@@ -143,9 +160,8 @@ class _Depthwise(torch.autograd.Function):
         kernel = weight.flatten(1).T.contiguous()
         ctx.save_for_backward(x, weight, kernel, owners)
         ctx.window, ctx.by_torch = window, by_torch
-        return _fill(
-            x.new_empty(frames, *fewer, channels), x, kernel, owners, *window, False
-        )
+        out = x.new_empty(frames, *fewer, channels)
+        return _fill(out, x, kernel, owners, window, back=False)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple:
@@ -153,33 +169,30 @@ class _Depthwise(torch.autograd.Function):
         if torch.is_grad_enabled():
             found = differentiable_gradients(ctx.by_torch, [x, weight], grads[0])
             return *found, None, None, None
-        grad = grads[0].contiguous()
-        of_x = _fill(torch.empty_like(x), grad, kernel, owners, *ctx.window, True)
-        blocks, steps = _blocks(grad), len(kernel)
-        runs = max(
-            min(_PROGRAMS // (blocks * steps), len(grad) * grad.shape[1] // 8), 1
-        )
-        exact = torch.promote_types(x.dtype, torch.float32)
-        parts = x.new_empty((steps, runs, *grad.shape[2:]), dtype=exact)
-        _launch(
-            _kernel_gradient, (blocks, steps, runs), grad, x, parts, owners, *ctx.window
-        )
-        return of_x, parts.sum((1, 2)).T.reshape(weight.shape), None, None, None
+        grad, of_x, of_weight = grads[0].contiguous(), None, None
+        if ctx.needs_input_grad[0]:
+            of_x = _fill(
+                torch.empty_like(x), grad, kernel, owners, ctx.window, back=True
+            )
+        if ctx.needs_input_grad[1]:
+            of_weight = _of_kernel(grad, x, owners, ctx.window).T.reshape(weight.shape)
+        return of_x, of_weight, None, None, None
 
 
 def depthwise(
     pixels: Tensor,
-    weight: Tensor,
+    conv: Convolution,
     timeline: Timeline,
-    offsets: range,
-    stride: int,
-    padding: int,
     by_torch: Callable[[Tensor, Tensor], Tensor],
 ) -> Tensor:
     """``by_torch(pixels, weight)`` of ``[frames, H, W, C]``, for a square window."""
     if torch.is_autocast_enabled('cuda') and pixels.dtype != torch.float64:
         pixels = pixels.to(torch.get_autocast_dtype('cuda'))
-    window = len(offsets), offsets.start, offsets.step, weight.shape[3], stride, padding
+    weight, ((stride, _), (padding, _), *_) = (
+        conv.weight.to(pixels.dtype),
+        conv.in_space,
+    )
+    window = *tap_constants(conv.offsets), weight.shape[3], stride, padding
     return _Depthwise.apply(
-        pixels.contiguous(), weight.to(pixels.dtype), timeline.owners, window, by_torch
+        pixels.contiguous(), weight, timeline.owners, window, by_torch
     )

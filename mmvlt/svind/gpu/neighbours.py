@@ -6,7 +6,7 @@ import triton.language as tl
 from torch import Tensor
 
 from ..timeline import Timeline
-from .tiles import channels_last, launch, place, tile
+from .tiles import channels_last, launch, place, tap_constants, tile
 
 
 @triton.jit
@@ -99,7 +99,7 @@ def _across_taps(
     kernel: object, x: Tensor, stack: Tensor, timeline: Timeline, offsets: range
 ) -> None:
     frames, height, width, channels = x.shape
-    taps = len(offsets), offsets.start, offsets.step
+    taps = tap_constants(offsets)
     launch(kernel, x, channels, stack, timeline.owners, frames, height * width, *taps)
 
 

@@ -11,6 +11,7 @@ from .tiles import (
     TILE,
     channels_last,
     differentiable_gradients,
+    exact_type,
     launch,
     start,
     tile_width,
@@ -24,8 +25,7 @@ def _new_parts(x: Tensor, kinds: int) -> tuple[Tensor, int]:
     channels = x.shape[1]
     columns = -(-channels // tile_width(channels))
     runs = max(min(_PROGRAMS, x.numel() // (4 * TILE)) // columns, 1)
-    dtype = torch.float64 if x.dtype == torch.float64 else torch.float32
-    return x.new_empty((kinds, channels, runs), dtype=dtype), runs
+    return x.new_empty((kinds, channels, runs), dtype=exact_type(x)), runs
 
 
 def _batch_statistics(x: Tensor, norm: Any) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 TILE = 2048
 WIDEST = 128
+IN_TRITON = {torch.float32: tl.float32, torch.float64: tl.float64}
 
 
 def channels_last(x: Tensor) -> Tensor:
@@ -31,13 +32,18 @@ def launch(kernel: Any, x: Tensor, channels: int, *args: Any, runs: int = 0) -> 
     """
     pixels, width = x.numel() // channels, tile_width(channels)
     programs = (runs or -(-pixels * width // TILE)) * -(-channels // width)
-    constants = TILE // width, width, exact_type(x)
+    constants = TILE // width, width, IN_TRITON[exact_type(x)]
     start(kernel, (programs,), x, pixels, channels, *args, *constants)
 
 
-def exact_type(x: Tensor) -> Any:
+def exact_type(x: Tensor) -> torch.dtype:
     """The type in which to add up values of ``x``."""
-    return tl.float64 if x.dtype == torch.float64 else tl.float32
+    return torch.float64 if x.dtype == torch.float64 else torch.float32
+
+
+def tap_constants(offsets: range) -> tuple[int, int, int]:
+    """A kernel's ``TAPS``, ``FIRST`` and ``STEP``."""
+    return len(offsets), offsets.start, offsets.step
 
 
 def tile_width(channels: int) -> int:

@@ -10,7 +10,6 @@ from ..arguments import Convolution, MaxPool
 from ..packed import PackedTensor, as_volume, claim, frames_first, pack, unpack
 from ..registry import otherwise, register_rule
 from ..spatial import conv2d, max_pool2d
-from ..taps import convolve_by_taps
 
 
 @register_rule(Tensor.view)
@@ -33,7 +32,10 @@ def frame_by_frame(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
     conv = Convolution(*args, **kwargs)
     if x.ndim != 5 or not len(x) or not conv.mixes_no_frames:
         return NotImplemented
-    return convolve_by_taps(x, conv)
+    # Few views: each costs the host about as much as a small layer costs a GPU.
+    frames, kernel = x.transpose(1, 2).flatten(0, 1), conv.weight.squeeze(2)
+    result = conv2d(frames, kernel, conv.bias, *conv.in_space)
+    return claim(result.unflatten(0, (len(x), -1)).transpose(1, 2), x.timeline)
 
 
 @register_rule(otherwise(F.max_pool3d))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..arguments import Convolution, MaxPool
 from ..groups import by_length, on_whole_clips
-from ..packed import PackedTensor, is_volume, pack, with_usual_strides
+from ..packed import PackedTensor, is_volume, pack
 from ..registry import register_rule
 from ..taps import convolve_by_taps
 
@@ -20,9 +20,7 @@ def window(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
         return NotImplemented
     # A GPU has good 3D kernels, which equal lengths can use as one batch.
     if not conv.is_centred or (len(x.timeline.runs) == 1 and not x.is_cpu):
-        return by_length(
-            lambda clips: torch.conv3d(with_usual_strides(clips), *conv), x
-        )
+        return by_length(lambda clips: torch.conv3d(clips, *conv), x)
     return convolve_by_taps(x, conv)
 
 
