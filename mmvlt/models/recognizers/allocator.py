@@ -4,7 +4,7 @@ import ctypes
 import platform
 from functools import cache
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 _LARGEST_INT = 2**31 - 1
 
 
@@ -16,5 +16,6 @@ def keep_freed_memory() -> None:
     fault for every 4 KB of it.
     """
     if platform.libc_ver()[0] == 'glibc':
-        for option in (_M_MMAP_THRESHOLD, _M_TRIM_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, _LARGEST_INT)
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)  # Before 2.35, glibc refuses a threshold above 32 MB.
+        mallopt(_M_TRIM_THRESHOLD, _LARGEST_INT)
