@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from . import gpu
 from .arguments import Convolution, per_axis
@@ -82,6 +83,14 @@ def _convolve(
     return conv2d(pixels.movedim(-1, 1), kernel, bias, *conv.in_space).movedim(1, -1)
 
 
+def _spread_then_convolve(
+    conv: Convolution, timeline: Timeline, pixels: Tensor
+) -> Tensor:
+    (stack,) = _Spread.apply(timeline, conv.offsets, [len(conv.offsets)], pixels)
+    kept = timeline.every(per_axis(conv.stride)[0], stack.flatten(3))
+    return _convolve(conv, kept, conv.weight.transpose(1, 2).flatten(1, 2), conv.bias)
+
+
 def _convolve_then_collect(
     conv: Convolution, timeline: Timeline, pixels: Tensor, weight: Tensor
 ) -> Tensor:
@@ -115,9 +124,11 @@ def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
         )
     elif conv.groups == 1 and (stride > 1 or len(weight) > 2 * weight.shape[1]):
         # The input is the smaller copy, or a stride would discard results.
-        (stack,) = _Spread.apply(timeline, conv.offsets, [taps], pixels)
-        kernel = weight.transpose(1, 2).flatten(1, 2)
-        result = _convolve(conv, timeline.every(stride, stack.flatten(3)), kernel, bias)
+        by_stack = partial(_spread_then_convolve, conv, timeline)
+        # The backward pass spreads it again, and stops short of the convolution.
+        result = checkpoint(
+            by_stack, pixels, use_reentrant=False, preserve_rng_state=False
+        )
     else:
         result = timeline.every(stride, _at_every_frame(conv, timeline, pixels))
         if bias is not None:

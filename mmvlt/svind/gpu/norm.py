@@ -80,15 +80,18 @@ def _gradients(
     """Of the input, weight, bias and residual."""
     grad, (parts, runs), channels = channels_last(grad), _new_parts(x, 2), x.shape[1]
     passed = None if out is None else torch.empty_like(x)
-    arguments = grad, out, passed, parts, runs, *affine, eps, relu
+    of_x = torch.empty_like(x)
+    at_once = None if training else of_x
+    arguments = grad, out, passed, at_once, parts, runs, *affine, eps, relu
     launch(kernels.gradient_parts, x, channels, *arguments, runs=runs)
     sums = parts.new_empty(channels), parts.new_empty(channels)
     start(kernels.gradient_sums, (channels,), parts, runs, *sums, _PROGRAMS)
-    if passed is not None:
-        grad, relu = passed, False
-    of_x = torch.empty_like(x)
-    arguments = grad, of_x, *sums, *affine, eps, relu, training
-    launch(kernels.input_gradient, x, channels, *arguments)
+    if training:
+        if passed is not None:
+            grad, relu = passed, False
+        launch(
+            kernels.input_gradient, x, channels, grad, of_x, *sums, *affine, eps, relu
+        )
     return of_x, *sums, passed
 
 

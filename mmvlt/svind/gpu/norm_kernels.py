@@ -129,12 +129,15 @@ def normalise(
 @triton.jit(do_not_specialize=['pixels', 'runs'])
 def gradient_parts(
     x: tl.tensor, pixels: int, channels: int, grad: tl.tensor,
-    out: tl.tensor, passed: tl.tensor, parts: tl.tensor, runs: int,
+    out: tl.tensor, passed: tl.tensor, of_x: tl.tensor, parts: tl.tensor, runs: int,
     mean: tl.tensor, variance: tl.tensor, weight: tl.tensor, bias: tl.tensor,
     EPS: tl.constexpr, RELU: tl.constexpr,
     ROWS: tl.constexpr, WIDTH: tl.constexpr, EXACT: tl.constexpr,
 ) -> None:  # fmt: skip
-    """Of the weight and bias. After a residual, also what the ReLU has ``passed``."""
+    """Of the weight and bias. After a residual, also what the ReLU has ``passed``.
+
+    With fixed statistics, ``of_x`` needs no sums and comes in this pass too.
+    """
     pixel, channel = tile(channels, ROWS, WIDTH)
     centre, inverse, scale, shift = _affine(
         mean, variance, weight, bias, channel, channels, EPS, EXACT
@@ -150,6 +153,8 @@ def gradient_parts(
             tl.store(passed + here, slope, real)
         elif RELU:
             slope = tl.where(centred * scale + shift <= 0, 0, slope)
+        if of_x is not None:
+            tl.store(of_x + here, slope * scale, real)
         of_weight += slope * centred
         of_bias += slope
         pixel += runs * ROWS
@@ -171,7 +176,7 @@ def input_gradient(
     x: tl.tensor, pixels: int, channels: int, grad: tl.tensor, of_x: tl.tensor,
     of_weight: tl.tensor, of_bias: tl.tensor,
     mean: tl.tensor, variance: tl.tensor, weight: tl.tensor, bias: tl.tensor,
-    EPS: tl.constexpr, RELU: tl.constexpr, TRAINING: tl.constexpr,
+    EPS: tl.constexpr, RELU: tl.constexpr,
     ROWS: tl.constexpr, WIDTH: tl.constexpr, EXACT: tl.constexpr,
 ) -> None:  # fmt: skip
     pixel, channel = tile(channels, ROWS, WIDTH)
@@ -184,9 +189,7 @@ def input_gradient(
     slope = tl.load(grad + here, real, 0).to(EXACT)
     if RELU:
         slope = tl.where(centred * scale + shift <= 0, 0, slope)
-    if TRAINING:  # The statistics depend on the input too.
-        tilt = _of_channels(of_weight, channel, channels, EXACT) * inverse / pixels
-        slope -= (
-            centred * tilt + _of_channels(of_bias, channel, channels, EXACT) / pixels
-        )
+    # The batch's statistics depend on the input too.
+    tilt = _of_channels(of_weight, channel, channels, EXACT) * inverse / pixels
+    slope -= centred * tilt + _of_channels(of_bias, channel, channels, EXACT) / pixels
     tl.store(of_x + here, slope * scale, real)
