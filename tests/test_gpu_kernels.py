@@ -172,6 +172,19 @@ def test_a_depthwise_convolution_of_long_rows_in_half_precision():
         assert relative_error(*(each.double() for each in pair)) < 2e-3
 
 
+@pytest.mark.parametrize('frozen', [0, 1])
+def test_a_depthwise_convolution_with_a_frozen_input_or_weight(frozen):
+    conv = nn.Conv3d(4, 4, 3, 1, 1, groups=4).to(DEVICE, torch.float64)
+    frames = frames_of(3, 4, 2, 2)
+    leaves = [frames, conv.weight]
+    leaves.pop(frozen).requires_grad_(False)
+    actual = packed_pass(conv, frames, [1, 2], volume=True)
+    clips = [with_usual_strides(as_volume(clip)) for clip in frames.split([1, 2])]
+    expected = torch.cat([*map(conv, clips)], 2)
+    assert '_DepthwiseBackward' in operations(actual)
+    assert_same(derivatives(actual, leaves), derivatives(expected, leaves))
+
+
 def test_a_relu_keeps_a_nan_for_the_loss_scaler_to_find():
     x = torch.tensor([torch.nan, -1, 2], device=DEVICE).view(3, 1, 1, 1)
     norm = nn.BatchNorm2d(1).to(DEVICE).eval()

@@ -215,3 +215,20 @@ def test_a_temporal_convolution_takes_grey_frames(layout):
     packed = SVIndBackbone(conv, format_shape='NCTHW')(frames, [2, 3])
     alone = [conv(as_volume(clip).contiguous()) for clip in frames.split([2, 3])]
     torch.testing.assert_close(unpack(packed), torch.cat(alone, 2))
+
+
+def test_a_3d_stem_keeps_no_more_for_its_gradient_than_stock_does():
+    stem, clips = (
+        nn.Conv3d(3, 8, (5, 3, 3), padding=(2, 1, 1)),
+        torch.ones(1, 3, 6, 16, 16),
+    )
+
+    def values_kept(x):
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda saved: sizes.append(saved.numel()), lambda _: None
+        ):
+            stem(x)
+        return sum(sizes)
+
+    assert values_kept(pack(clips, Timeline([2, 4], 'cpu'))) <= values_kept(clips)
