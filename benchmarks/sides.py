@@ -42,13 +42,11 @@ def interleave(
     warm_up: int = 1,
     start: str = 'fork',
     environments: dict[str, dict[str, str]] | None = None,
-    turn: int = 1,
 ) -> dict[str, dict]:
     """Each side's seconds per call, their median, and its process's peak memory.
 
     To ``start`` by a fork saves the imports, and no thread pool may have started. With
     ``'spawn'``, a peak counts all the libraries, and ``environments`` can preload some.
-    A side's ``turn`` is that many calls, of which the median counts.
     """
     context = multiprocessing.get_context(start)
     pipes, seconds = {}, {name: [] for name in sides}
@@ -59,11 +57,8 @@ def interleave(
         far.close()
     for _ in range(warm_up + rounds):
         for name, pipe in pipes.items():
-            calls = []
-            for _ in range(turn):
-                pipe.send(True)
-                calls.append(pipe.recv())
-            seconds[name].append(round(median(calls), 5))
+            pipe.send(True)
+            seconds[name].append(round(pipe.recv(), 5))
     results = {}
     for name, pipe in pipes.items():
         pipe.send(False)

@@ -37,7 +37,6 @@ from mmvlt.models.backbones.resnet_tpconv import TemporalPartialConv
 from mmvlt.models.recognizers.allocator import keep_freed_memory
 from mmvlt.models.weights.pretrained import forget_weights, init_backbone
 from mmvlt.svind.counts import require_counts
-from mmvlt.svind.gpu.replay import PATIENCE
 
 init_default_scope('mmaction')
 MMLogger.get_current_instance().setLevel(logging.ERROR)
@@ -139,8 +138,7 @@ def ours(case: Case) -> Callable:
     require_counts(model.svind, case.counts, frames.shape[2:])
     step = stepper(model, case.amp, batch)
     # Under a temporal stride, splits give a dozen shapes, and cuDNN plans for each once.
-    # With no stride, the step is recorded.
-    for _ in range((PATIENCE + 6) * ON_GPU):
+    for _ in range(30 * ON_GPU):
         step()
     return step
 
@@ -255,8 +253,7 @@ def main() -> None:
         sides['peak'] = (peak, (case.amp,))
         # A GPU's peak memory counts no libraries, so its sides can share their imports.
         start = 'forkserver' if ON_GPU else 'spawn'
-        # Its steps are so short that the first after a wait is slowed by cold caches.
-        row = interleave(sides, args.rounds, 1, start, preload, turn=5 if ON_GPU else 1)
+        row = interleave(sides, args.rounds, 1 + 2 * ON_GPU, start, preload)
         row['peak_gflops'] = round(
             _PEAK_OPERATIONS / min(row.pop('peak')['seconds']) / 1e9
         )

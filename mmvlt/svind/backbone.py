@@ -15,7 +15,7 @@ from .retime import altered, built_for
 from .timeline import Timeline
 
 
-class RuledForward:
+class _RuledForward:
     """A module's ``forward``: its rule for packed input, its own code otherwise.
 
     An object and not a closure, so that copies and pickles of the model get their own.
@@ -67,7 +67,7 @@ class SVIndBackbone(nn.Module):
         self.extract = extract
         for module in self.modules():
             if module_rule(module) is not None:
-                module.forward = RuledForward(module)
+                module.forward = _RuledForward(module)
         self.checked_lengths: set[int] = set()
         # Whether it was in training mode, and whether the lengths differed.
         self._probes: set[tuple[bool, bool]] = set()

@@ -51,10 +51,12 @@ class PackedTensor(Tensor):
                     if result is not NotImplemented:
                         return result
             inputs = list(tensors_in([args, list(kwargs.values())]))
-            timelines = {x.timeline for x in inputs if type(x) is cls}
-            timeline = max(timelines, key=lambda each: each.total)
+            timelines = {
+                x.timeline.lengths: x.timeline for x in inputs if type(x) is cls
+            }
+            timeline = max(timelines.values(), key=lambda each: each.total)
             if len(timelines) > 1:
-                args = _broadcast(func, args, timeline, timelines)
+                args = _broadcast(func, args, timeline, list(timelines))
             result = func(*args, **kwargs)
         if func not in get_default_nowrap_functions():
             for output in tensors_in(result):
@@ -65,13 +67,13 @@ class PackedTensor(Tensor):
         return result
 
 
-def _broadcast(
-    func: Any, args: tuple, timeline: Timeline, found: set[Timeline]
-) -> tuple:
+def _broadcast(func: Any, args: tuple, timeline: Timeline, splits: list) -> tuple:
     """Repeat operands that have one step per subvideo, such as a gate, along it."""
     name = func.__name__.strip('_')
-    if name not in _BROADCASTING or found != {timeline, timeline.pooled}:
-        splits = sorted(each.lengths for each in found)
+    if name not in _BROADCASTING or {*splits} != {
+        timeline.lengths,
+        (1,) * len(timeline),
+    }:
         raise FrameCountError(
             f'{name} joins paths whose subvideos have different lengths: {splits}.'
         )

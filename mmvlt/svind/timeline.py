@@ -44,16 +44,6 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Timeline)
-            and self.total == other.total
-            and self.lengths == other.lengths
-        )
-
-    def __hash__(self) -> int:
-        return self.total
-
     def __repr__(self) -> str:
         return f'Timeline({self.lengths})'
 
@@ -79,11 +69,6 @@ class Timeline:
     def runs(self) -> list[tuple[int, int]]:
         """How many subvideos, and how long, in each run of equal neighbours."""
         return [(len(list(run)), length) for length, run in groupby(self.lengths)]
-
-    @cached_property
-    def is_even(self) -> bool:
-        """Whether all subvideos have one length."""
-        return len(self.runs) == 1
 
     @property
     def pooled(self) -> Timeline:
@@ -121,19 +106,12 @@ class Timeline:
 
     def strided(self, step: int) -> Timeline:
         """The timeline of what ``every`` returns."""
-        if step == 1:
-            return self
         return self.with_lengths(-(-length // step) for length in self.lengths)
 
     @cached_property
     def owners(self) -> Tensor:
         """The subvideo that each frame belongs to."""
         return self.index(i for i, n in enumerate(self.lengths) for _ in range(n))
-
-    @cached_property
-    def sizes(self) -> Tensor:
-        """The lengths, on the device."""
-        return self.index(self.lengths)
 
     def select(self, frames: Tensor, subvideos: Iterable[int]) -> Tensor:
         """These subvideos of ``[frames, C, H, W]``, end to end and channels-last."""
@@ -146,4 +124,5 @@ class Timeline:
         # Sums of half-precision values lose too much.
         wide = per_frame.to(torch.promote_types(per_frame.dtype, torch.float32))
         sums = wide.new_zeros(len(self), wide.shape[1]).index_add(0, self.owners, wide)
-        return sums / self.sizes[:, None]
+        lengths = self.keep('lengths', lambda: self.index(self.lengths))
+        return sums / lengths[:, None]

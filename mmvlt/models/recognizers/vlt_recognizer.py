@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -12,12 +11,10 @@ from mmaction.registry import MODELS
 from mmaction.structures import ActionDataSample
 from mmengine.logging import MessageHub
 from mmengine.model import BaseModel
-from mmengine.optim import AmpOptimWrapper, OptimWrapper
 from torch import Tensor
 
 from ...datasets.transforms.sampling import frame_counts
 from ...svind import SVIndBackbone, Timeline, pack
-from ...svind.gpu.replay import Replay
 from ...svind.per_length import condition_on_length, conditionable_norms
 from ..data_preprocessors.timeline_preprocessor import TimelinePreprocessor
 from ..heads.separated_pooling_head import SeparatedPoolingHead
@@ -52,8 +49,6 @@ class VLTRecognizer(BaseRecognizer):
             training, the backbone takes a video's subvideos for one clip.
         reuse_memory: On a CPU, have the process keep freed memory. That is much faster,
             and raises its peak memory.
-        cuda_graphs: On one GPU, record the backbone's part of a training step once its
-            shapes have settled, and replay it.
     """
 
     def __init__(
@@ -67,7 +62,6 @@ class VLTRecognizer(BaseRecognizer):
         frames_per_pass: int = 128,
         isolate: bool = True,
         reuse_memory: bool = True,
-        cuda_graphs: bool = True,
         **kwargs: Any,
     ) -> None:
         if consistency_ramp not in ('auto', None) and not (
@@ -97,8 +91,6 @@ class VLTRecognizer(BaseRecognizer):
         self.frames_per_pass = frames_per_pass
         self.isolate = isolate
         self.reuse_memory = reuse_memory
-        self.cuda_graphs = cuda_graphs
-        self.replay = Replay()
         self._has_trained_weights = False
         # timm and torchvision load their weights as they build.
         self._comes_initialised = self.backbone_from in ('timm', 'torchvision')
@@ -172,8 +164,8 @@ class VLTRecognizer(BaseRecognizer):
         timeline = Timeline(sorted(lengths), frames.device)
         if timeline.lengths != given.lengths:
             frames = given.select(frames, order)
-        features, losses = self.replay.run(
-            network, pack(frames, timeline), samples and [samples[i] for i in order]
+        features, losses = network.run(
+            pack(frames, timeline), samples and [samples[i] for i in order]
         )
         restore = given.index(sorted(range(len(given)), key=order.__getitem__))
         return features, restore, losses
@@ -187,15 +179,6 @@ class VLTRecognizer(BaseRecognizer):
     @torch.compiler.disable
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         return super().forward(*args, **kwargs)
-
-    @torch.compiler.disable
-    def train_step(self, data: Any, optim_wrapper: OptimWrapper) -> dict[str, Tensor]:
-        """DDP has a step of its own, which overlaps the backward pass with its traffic."""
-        is_usual = type(optim_wrapper) in (OptimWrapper, AmpOptimWrapper)
-        on_gpu = self.data_preprocessor.device.type == 'cuda'
-        replays = self.cuda_graphs and is_usual and on_gpu
-        with self.replay.step() if replays else nullcontext():
-            return super().train_step(data, optim_wrapper)
 
     def _forward(
         self, inputs: Tensor, lengths: Sequence[int] | None = None, **kwargs: Any

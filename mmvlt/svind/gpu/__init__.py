@@ -4,8 +4,6 @@ Triton is optional, so the modules here are imported where they run.
 """
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -21,17 +19,6 @@ def has_kernels(x: Tensor) -> bool:
     with torch._C.DisableTorchFunctionSubclass():
         is_large = x.is_cuda and x.numel() >= FEWEST_VALUES
         return is_large and x.is_floating_point() and _triton_runs(x.device)
-
-
-@contextmanager
-def at_any_size() -> Iterator[None]:
-    """In every thread, since autograd has its own."""
-    global FEWEST_VALUES
-    usual, FEWEST_VALUES = FEWEST_VALUES, 1
-    try:
-        yield
-    finally:
-        FEWEST_VALUES = usual
 
 
 @cache

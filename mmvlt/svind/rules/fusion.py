@@ -54,7 +54,7 @@ def _can_fuse(norm: Any, x: Tensor) -> bool:
 def _is_like(residual: Any, x: PackedTensor) -> bool:
     return (
         isinstance(residual, PackedTensor)
-        and residual.timeline == x.timeline
+        and residual.timeline.lengths == x.timeline.lengths
         and (residual.shape, residual.dtype) == (x.shape, x.dtype)
     )
 

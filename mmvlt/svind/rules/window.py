@@ -19,7 +19,7 @@ def window(x: PackedTensor, *args: Any, **kwargs: Any) -> Any:
     if conv.mixes_no_frames or not is_volume(x):
         return NotImplemented
     # A GPU has good 3D kernels, which equal lengths can use as one batch.
-    if not conv.is_centred or (x.timeline.is_even and not x.is_cpu):
+    if not conv.is_centred or (len(x.timeline.runs) == 1 and not x.is_cpu):
         return by_length(lambda clips: torch.conv3d(clips, *conv), x)
     return convolve_by_taps(x, conv)
 
