@@ -1,6 +1,7 @@
 """Each rule against the stock operation on every subvideo alone."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -11,7 +12,15 @@ from mmcv.cnn.bricks import DropPath
 from timm.layers import DropPath as TimmDropPath
 from torch import nn
 
-from mmvlt.svind import FrameCountError, SVIndBackbone, Timeline, pack, unpack
+from mmvlt.svind import (
+    FrameCountError,
+    SVIndBackbone,
+    Timeline,
+    pack,
+    spatial,
+    tuning,
+    unpack,
+)
 from mmvlt.svind.packed import as_volume
 
 
@@ -218,10 +227,8 @@ def test_a_temporal_convolution_takes_grey_frames(layout):
 
 
 def test_a_3d_stem_keeps_no_more_for_its_gradient_than_stock_does():
-    stem, clips = (
-        nn.Conv3d(3, 8, (5, 3, 3), padding=(2, 1, 1)),
-        torch.ones(1, 3, 6, 16, 16),
-    )
+    stem = nn.Conv3d(3, 8, (5, 3, 3), padding=(2, 1, 1))
+    clips = torch.ones(1, 3, 6, 16, 16)
 
     def values_kept(x):
         sizes = []
@@ -232,3 +239,12 @@ def test_a_3d_stem_keeps_no_more_for_its_gradient_than_stock_does():
         return sum(sizes)
 
     assert values_kept(pack(clips, Timeline([2, 4], 'cpu'))) <= values_kept(clips)
+
+
+def test_the_backward_pass_repeats_no_winograd_convolution(monkeypatch):
+    monkeypatch.setattr(tuning, 'cpu_kind', lambda: 'AVX2')
+    monkeypatch.setattr(spatial, 'winograd_is_faster', lambda *_: True)
+    monkeypatch.setattr(spatial, 'winograd', spy := Mock(wraps=spatial.winograd))
+    clips = pack(torch.ones(1, 24, 3, 4, 4), Timeline([1, 2], 'cpu'))
+    unpack(nn.Conv3d(24, 64, 3, padding=1)(clips)).sum().backward()
+    assert spy.call_count == 1

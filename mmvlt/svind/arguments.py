@@ -46,8 +46,7 @@ class Convolution(NamedTuple):
 
     def is_square_depthwise(self, channels: int) -> bool:
         """Whether each channel has one filter, square and undilated in space."""
-        sizes = self.weight.shape[2:], self.stride, self.padding, self.dilation
-        _, rows, columns = zip(*map(per_axis, sizes), strict=True)
+        rows, columns = zip(self.weight.shape[3:], *self.in_space[:3], strict=True)
         is_depthwise = (
             self.weight.shape[:2] == (channels, 1) and self.groups == channels
         )

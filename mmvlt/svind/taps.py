@@ -18,6 +18,7 @@ from .arguments import Convolution, per_axis
 from .packed import PackedTensor, claim
 from .spatial import conv2d
 from .timeline import Timeline, overlap
+from .tuning import tuning_for
 
 
 def _taps(stacks: Sequence[Tensor]) -> list[Tensor]:
@@ -91,6 +92,17 @@ def _spread_then_convolve(
     return _convolve(conv, kept, conv.weight.transpose(1, 2).flatten(1, 2), conv.bias)
 
 
+def _by_stack(conv: Convolution, timeline: Timeline, pixels: Tensor) -> Tensor:
+    """Where it can, the backward pass spreads the frames again, so no stack is kept.
+
+    That rerun stops short of torch's convolutions, but would run all of Winograd's.
+    """
+    run, weight = partial(_spread_then_convolve, conv, timeline), conv.weight
+    if weight.shape[3:] == (3, 3) and len(weight) >= tuning_for(pixels).winograd:
+        return run(pixels)
+    return checkpoint(run, pixels, use_reentrant=False, preserve_rng_state=False)
+
+
 def _convolve_then_collect(
     conv: Convolution, timeline: Timeline, pixels: Tensor, weight: Tensor
 ) -> Tensor:
@@ -124,11 +136,7 @@ def convolve_by_taps(clips: PackedTensor, conv: Convolution) -> PackedTensor:
         )
     elif conv.groups == 1 and (stride > 1 or len(weight) > 2 * weight.shape[1]):
         # The input is the smaller copy, or a stride would discard results.
-        by_stack = partial(_spread_then_convolve, conv, timeline)
-        # The backward pass spreads it again, and stops short of the convolution.
-        result = checkpoint(
-            by_stack, pixels, use_reentrant=False, preserve_rng_state=False
-        )
+        result = _by_stack(conv, timeline, pixels)
     else:
         result = timeline.every(stride, _at_every_frame(conv, timeline, pixels))
         if bias is not None:

@@ -188,10 +188,8 @@ def depthwise(
     """``by_torch(pixels, weight)`` of ``[frames, H, W, C]``, for a square window."""
     if torch.is_autocast_enabled('cuda') and pixels.dtype != torch.float64:
         pixels = pixels.to(torch.get_autocast_dtype('cuda'))
-    weight, ((stride, _), (padding, _), *_) = (
-        conv.weight.to(pixels.dtype),
-        conv.in_space,
-    )
+    weight = conv.weight.to(pixels.dtype)
+    (stride, _), (padding, _), *_ = conv.in_space
     window = *tap_constants(conv.offsets), weight.shape[3], stride, padding
     return _Depthwise.apply(
         pixels.contiguous(), weight, timeline.owners, window, by_torch
