@@ -10,7 +10,7 @@ if not torch.cuda.is_available():  # Triton reads it when torch first imports it
     os.environ['TRITON_INTERPRET'] = '1'
 
 from mmvlt.apis.demo.videos import write_videos
-from mmvlt.svind import gpu
+from mmvlt.svind import cpu, gpu
 
 SHARED_DATA = Path(__file__).parents[2] / 'shared' / 'data'
 
@@ -23,8 +23,9 @@ def _seeded():
 
 
 @pytest.fixture
-def gpu_kernels(monkeypatch):
-    """On a GPU, tensors of any size take our kernels."""
+def own_kernels(monkeypatch):
+    """Tensors of any size take our kernels."""
+    monkeypatch.setattr(cpu, 'FEWEST_VALUES', 1)
     monkeypatch.setattr(gpu, 'FEWEST_VALUES', 1)
 
 

@@ -143,7 +143,7 @@ def test_off_the_cpu_no_value_is_read_back_and_no_convolution_changes_shape(
         'i3d_imagenet-pretrained-r50_8xb8-32x2x1-100e_kinetics400-rgb',
     ],
 )
-def test_a_step_never_waits_for_the_gpu(name, gpu_kernels):
+def test_a_step_never_waits_for_the_gpu(name, own_kernels):
     model = build_vlt(zoo.small(find_config(name))['model']).cuda()
     wrapper = OptimWrapper(torch.optim.SGD(model.parameters(), lr=0.01))
     first, second = (

@@ -52,7 +52,7 @@ def test_packed_pass_equals_stock(network, way):
     ],
     ids=str,
 )
-def test_backbone_options_keep_the_guarantee(options, gpu_kernels):
+def test_backbone_options_keep_the_guarantee(options, own_kernels):
     assert max(errors_of(options, 'lockstep').values()) < 1e-9
 
 

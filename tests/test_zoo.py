@@ -95,7 +95,7 @@ def test_the_zoo_has_the_families_named_here():
 
 
 @pytest.mark.parametrize('stock', distinct_models())
-def test_the_guarantee_and_strict_loading(stock, gpu_kernels):
+def test_the_guarantee_and_strict_loading(stock, own_kernels):
     model = scramble(zoo.without_chance(build_vlt(stock)))
     lengths = lengths_for(stock)
     for way, split in dict(

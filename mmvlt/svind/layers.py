@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from mmengine.model.utils import _BatchNormXd
 from torch import nn
 
-NORMS = (nn.BatchNorm2d, nn.BatchNorm3d)
+# Each with its input's numbers of axes. On one device, the last stands in for SyncBN.
+NORMS = {nn.BatchNorm2d: (4,), nn.BatchNorm3d: (5,), _BatchNormXd: (4, 5)}
 
 
 def is_hooked(layer: nn.Module) -> bool:

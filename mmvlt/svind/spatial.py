@@ -7,8 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from . import gpu
+from . import cpu, gpu
 from .arguments import per_axis
+from .cpu.pool import max_pool_in_chunks
 from .tuning import Tuning, tuning_for
 from .winograd import winograd, winograd_is_faster
 
@@ -81,6 +82,8 @@ def max_pool2d(
             from .gpu.pool import max_pool
 
             return max_pool(x, *rows[:3])
+    if cpu.has_kernels(x) and x.ndim == 4:
+        return max_pool_in_chunks(x, *sizes, ceil_mode)
     return torch.max_pool2d(x, *sizes, ceil_mode)
 
 

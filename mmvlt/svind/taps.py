@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint
 
 from . import gpu
 from .arguments import Convolution, per_axis
+from .cpu.memory import empty
 from .packed import PackedTensor, claim
 from .spatial import conv2d
 from .timeline import Timeline, overlap
@@ -40,7 +41,7 @@ class _Spread(torch.autograd.Function):
             from .gpu.neighbours import spread
 
             return (spread(x, timeline, offsets),)
-        stacks = tuple(x.new_empty(*x.shape[:-1], n, x.shape[-1]) for n in sizes)
+        stacks = tuple(empty(x, (*x.shape[:-1], n, x.shape[-1])) for n in sizes)
         for offset, tap in zip(offsets, _taps(stacks), strict=True):
             timeline.copy_neighbours(x, offset, tap)
         return stacks
@@ -63,7 +64,7 @@ class _Collect(torch.autograd.Function):
 
             return collect(stacks[0], timeline, offsets)
         taps = dict(zip(offsets, _taps(stacks), strict=True))
-        total = taps.pop(0).clone(memory_format=torch.contiguous_format)
+        total = empty(taps[0], taps[0].shape).copy_(taps.pop(0))
         for offset, tap in taps.items():
             here, there = overlap(offset)
             # Put back what another subvideo reached: a mask of zeros would pass a NaN.

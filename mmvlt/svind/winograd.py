@@ -13,6 +13,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
+from .cpu.memory import empty_image
+
 _TILE, _PATCH = 4, 6  # A tile of results needs a patch of input.
 # The sixth point is infinity. These round about as little as a direct convolution.
 _POINTS = (0, 2 / 3, -2 / 3, 3 / 2, -3 / 2)
@@ -91,7 +93,7 @@ def _convolve(x: Tensor, weight: Tensor) -> Tensor:
     (rows, columns), (height, width), filters = _grid(x), x.shape[2:], len(weight)
     kernels = _kernels(weight)
     shape = len(x), filters, height, width
-    result = torch.empty(shape, dtype=x.dtype, memory_format=torch.channels_last)
+    result = empty_image(x, shape)
     for frames, out in _chunks(x, result):
         values = _apply(_OF_PATCH, _tiles(frames, _PATCH))
         tiles = _apply(_OF_TILE.T, _products(values, kernels))

@@ -14,16 +14,10 @@ import triton.language as tl
 from torch import Tensor
 
 from ..arguments import Convolution
+from ..fused import differentiable_gradients
 from ..timeline import Timeline
 from .neighbours import is_own
-from .tiles import (
-    IN_TRITON,
-    differentiable_gradients,
-    exact_type,
-    place,
-    start,
-    tap_constants,
-)
+from .tiles import IN_TRITON, exact_type, place, start, tap_constants
 
 _BLOCK = 1024
 # For the weights' gradient. They all fit on a large GPU at once, so taps share its cache.

@@ -5,8 +5,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from ..fused import channels_last
 from ..timeline import Timeline
-from .tiles import channels_last, launch, place, tap_constants, tile
+from .tiles import launch, place, tap_constants, tile
 
 
 @triton.jit

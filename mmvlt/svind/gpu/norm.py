@@ -1,21 +1,12 @@
-"""Batch norm, a residual and a ReLU as one operation, with fewer passes over memory."""
+"""The steps of ``svind.norm`` on a GPU."""
 
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from . import norm_kernels as kernels
-from .tiles import (
-    TILE,
-    channels_last,
-    differentiable_gradients,
-    exact_type,
-    launch,
-    start,
-    tile_width,
-)
+from .tiles import TILE, exact_type, launch, start, tile_width
 
 _PROGRAMS = 1024  # For a sum: enough to fill a large GPU.
 
@@ -28,7 +19,7 @@ def _new_parts(x: Tensor, kinds: int) -> tuple[Tensor, int]:
     return x.new_empty((kinds, channels, runs), dtype=exact_type(x)), runs
 
 
-def _batch_statistics(x: Tensor, norm: Any) -> tuple[Tensor, Tensor]:
+def batch_statistics(x: Tensor, norm: Any) -> tuple[Tensor, Tensor]:
     """The mean and variance, which also update the running ones."""
     (parts, runs), channels = _new_parts(x, 3), x.shape[1]
     mean, variance = parts.new_empty(channels), parts.new_empty(channels)
@@ -39,46 +30,25 @@ def _batch_statistics(x: Tensor, norm: Any) -> tuple[Tensor, Tensor]:
     return mean, variance
 
 
-class _Norm(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        bias: Tensor,
-        residual: Tensor | None,
-        norm: Any,
-        relu: bool,
-    ) -> Tensor:
-        if norm.training:
-            affine = (*_batch_statistics(x, norm), weight, bias)
-        else:
-            affine = norm.running_mean, norm.running_var, weight, bias
-        out = torch.empty_like(x)
-        launch(kernels.normalise, x, x.shape[1], out, residual, *affine, norm.eps, relu)
-        # With no residual, the input tells where the ReLU was shut.
-        ctx.save_for_backward(x, None if residual is None else out, *affine)
-        ctx.settings = norm.eps, relu, norm.training
-        return out
-
-    @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple:
-        with torch._C.DisableTorchFunctionSubclass():
-            find = _differentiably if torch.is_grad_enabled() else _gradients
-            return *find(grads[0], *ctx.settings, *ctx.saved_tensors), None, None
+def normalise(
+    x: Tensor, residual: Tensor | None, affine: tuple, eps: float, relu: bool
+) -> Tensor:
+    out = torch.empty_like(x)
+    launch(kernels.normalise, x, x.shape[1], out, residual, *affine, eps, relu)
+    return out
 
 
-def _gradients(
+def gradients(
     grad: Tensor,
+    x: Tensor,
+    out: Tensor | None,
+    affine: tuple,
     eps: float,
     relu: bool,
     training: bool,
-    x: Tensor,
-    out: Tensor | None,
-    *affine: Tensor,
 ) -> tuple:
     """Of the input, weight, bias and residual."""
-    grad, (parts, runs), channels = channels_last(grad), _new_parts(x, 2), x.shape[1]
+    (parts, runs), channels = _new_parts(x, 2), x.shape[1]
     passed = None if out is None else torch.empty_like(x)
     of_x = torch.empty_like(x)
     at_once = None if training else of_x
@@ -93,28 +63,3 @@ def _gradients(
             kernels.input_gradient, x, channels, grad, of_x, *sums, *affine, eps, relu
         )
     return of_x, *sums, passed
-
-
-def _differentiably(
-    grad: Tensor,
-    eps: float,
-    relu: bool,
-    training: bool,
-    x: Tensor,
-    out: Tensor | None,
-    *affine: Tensor,
-) -> tuple:
-    def by_torch(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        mean, variance = (None, None) if training else affine[:2]
-        y = F.batch_norm(x, mean, variance, weight, bias, training, eps=eps)
-        return y.relu() if relu and out is None else y
-
-    passed = grad if out is None else grad.masked_fill(out <= 0, 0)
-    found = differentiable_gradients(by_torch, [x, *affine[2:]], passed)
-    return *found, None if out is None else passed
-
-
-def normalised(norm: Any, x: Tensor, relu: bool, residual: Tensor | None) -> Tensor:
-    """``norm(x)``, ``relu(norm(x))`` or ``relu(norm(x) + residual)``."""
-    residual = None if residual is None else channels_last(residual)
-    return _Norm.apply(channels_last(x), norm.weight, norm.bias, residual, norm, relu)

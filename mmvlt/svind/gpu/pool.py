@@ -7,7 +7,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from .tiles import channels_last, differentiable_gradients, launch, place, tile
+from ..fused import channels_last, differentiable_gradients
+from .tiles import launch, place, tile
 
 
 @triton.jit(do_not_specialize=['pixels'])

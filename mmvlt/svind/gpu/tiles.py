@@ -1,6 +1,5 @@
 """What the kernels share. Each sees a channels-last tensor as ``[pixels, C]``, in tiles."""
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,11 +10,6 @@ from torch import Tensor
 TILE = 2048
 WIDEST = 128
 IN_TRITON = {torch.float32: tl.float32, torch.float64: tl.float64}
-
-
-def channels_last(x: Tensor) -> Tensor:
-    layout = torch.channels_last if x.ndim == 4 else torch.channels_last_3d
-    return x.contiguous(memory_format=layout)
 
 
 def start(kernel: Any, grid: tuple[int, ...], x: Tensor, *args: Any) -> None:
@@ -63,17 +57,3 @@ def tile(channels: int, ROWS: tl.constexpr, WIDTH: tl.constexpr) -> tuple:
 def place(pixel: tl.tensor, channel: tl.tensor, channels: int) -> tl.tensor:
     """In 64 bits, since a large batch has over 2**31 values."""
     return pixel.to(tl.int64) * channels + channel
-
-
-def differentiable_gradients(
-    function: Callable[..., Tensor], inputs: Sequence[Tensor], grad: Tensor
-) -> list[Tensor | None]:
-    """For ``create_graph=True``, under which autograd must see every operation."""
-    with torch._C.DisableTorchFunctionSubclass():
-        wanted = [x for x in inputs if x.requires_grad]
-        if not wanted:
-            return [None] * len(inputs)
-        found = iter(
-            torch.autograd.grad(function(*inputs), wanted, grad, create_graph=True)
-        )
-        return [next(found) if x.requires_grad else None for x in inputs]

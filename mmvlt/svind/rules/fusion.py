@@ -1,4 +1,4 @@
-"""Stock blocks, with each batch norm joined to the sum and ReLU after it on a GPU.
+"""Stock blocks, with each batch norm joined to the sum and ReLU after it.
 
 None mixes frames. A layer that has a hook is never skipped.
 """
@@ -11,11 +11,16 @@ from mmaction.models.common import Conv2plus1d
 from mmcv.cnn import ConvModule
 from torch import Tensor, nn
 
-from .. import gpu
+from .. import cpu, gpu
 from ..layers import NORMS, is_hooked, is_plain
+from ..norm import normalised
 from ..packed import PackedTensor, claim
 from ..registry import module_rule, register_rule
 from .shift import masked_shift, shift_and_shortcut
+
+
+def _has_kernels(x: Tensor) -> bool:
+    return gpu.has_kernels(x) or cpu.has_kernels(x)
 
 
 def _finish(
@@ -23,8 +28,6 @@ def _finish(
 ) -> PackedTensor:
     """``activate(norm(x) + residual)``, with as much as can be in one operation."""
     if _can_fuse(norm, x):
-        from ..gpu.norm import normalised
-
         with torch._C.DisableTorchFunctionSubclass():
             if is_plain(activate, nn.ReLU) and (
                 residual is None or _is_like(residual, x)
@@ -46,7 +49,8 @@ def _can_fuse(norm: Any, x: Tensor) -> bool:
             and norm.momentum is not None
             and norm.bias is not None
             and isinstance(x, PackedTensor)
-            and x.ndim == (4 if isinstance(norm, nn.BatchNorm2d) else 5)
+            and _has_kernels(x)
+            and x.ndim in NORMS[type(norm)]
             and x.numel() > x.shape[1] == norm.num_features
         )
 
@@ -81,7 +85,7 @@ def _starts_with_shift(unit: Any) -> bool:
 def conv_norm_relu(
     unit: Any, x: PackedTensor, activate: bool = True, norm: bool = True
 ) -> Tensor:
-    if not (norm and gpu.has_kernels(x) and _is_conv_then_norm(unit)):
+    if not (norm and _has_kernels(x) and _is_conv_then_norm(unit)):
         return ConvModule.forward(unit, x, activate, norm)
     activation = unit.activate if activate and unit.with_activation else None
     return _finish(ConvModule.forward(unit, x, False, False), unit.norm, activation)
@@ -89,7 +93,7 @@ def conv_norm_relu(
 
 @register_rule(Conv2plus1d)
 def space_then_time(unit: Any, x: PackedTensor) -> Tensor:
-    if not gpu.has_kernels(x):
+    if not _has_kernels(x):
         return Conv2plus1d.forward(unit, x)
     return unit.conv_t(_finish(unit.conv_s(x), unit.bn_s, unit.relu))
 
@@ -101,14 +105,15 @@ def residual_block(block: Any, x: PackedTensor) -> Tensor:
     is_basic = isinstance(block, resnet.BasicBlock | resnet3d.BasicBlock3d)
     last = block.conv2 if is_basic else block.conv3
     if not (
-        gpu.has_kernels(x)
+        _has_kernels(x)
         and type(last) is ConvModule
         and _is_conv_then_norm(last)
         and not (last.with_activation or is_hooked(last))
         and not getattr(block, 'with_cp', False)
     ):
         return type(block).forward(block, x)
-    if _starts_with_shift(first := block.conv1):
+    first = block.conv1
+    if gpu.has_kernels(x) and _starts_with_shift(first):
         out, x = shift_and_shortcut(first.conv, x)
         out = _finish(out, first.norm, first.activate)
     else:

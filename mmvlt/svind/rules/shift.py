@@ -7,6 +7,7 @@ from mmaction.models.backbones.resnet_tsm import TemporalShift
 from torch import Tensor
 
 from .. import gpu
+from ..cpu.memory import empty_image
 from ..packed import PackedTensor, as_volume, claim, frames_first, timeline_of
 from ..registry import register_rule
 from ..timeline import Timeline
@@ -18,7 +19,7 @@ def _shift(x: Tensor, timeline: Timeline, fold: int, first: int) -> Tensor:
         from ..gpu.neighbours import shift
 
         return shift(x, timeline, fold, first)
-    shifted = torch.empty_like(x)
+    shifted = empty_image(x) if x.is_cpu else torch.empty_like(x)
     shifted[:, 2 * fold :] = x[:, 2 * fold :]
     for channels, offset in ((slice(fold), first), (slice(fold, 2 * fold), -first)):
         timeline.copy_neighbours(x[:, channels], offset, shifted[:, channels])
