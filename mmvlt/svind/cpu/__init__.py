@@ -1,4 +1,4 @@
-"""Layers for a CPU that work on a few rows at a time, and allocate their own results."""
+"""Layers for a CPU that allocate their own results: see ``memory`` for why."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ VALUES_PER_THREAD = 2**20  # At a time, so that they stay in the cache.
 
 
 def has_kernels(x: Tensor) -> bool:
-    """Whether these layers should work on ``x``. In bfloat16 each step would round."""
+    """Whether these layers should work on ``x``. In bfloat16 they would round twice."""
     with torch._C.DisableTorchFunctionSubclass():
         is_large = x.is_cpu and x.numel() >= FEWEST_VALUES
         return is_large and x.dtype in (torch.float32, torch.float64)

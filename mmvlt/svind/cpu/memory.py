@@ -2,7 +2,7 @@
 
 Torch has glibc align its tensors, which takes a hole some bytes larger than the tensor. A
 step frees and needs the same few sizes, so that heap grows to nearly twice what is in use.
-NumPy asks for no alignment, and for huge pages.
+NumPy takes plain blocks, which fit, and backs them with huge pages where it can.
 """
 
 from collections.abc import Sequence
