@@ -48,7 +48,7 @@ class VLTRecognizer(BaseRecognizer):
         isolate: ``False`` is the paper's ablation, which gives up the guarantee: in
             training, the backbone takes a video's subvideos for one clip.
         reuse_memory: On a CPU, have the process keep freed memory. That is much faster,
-            and can raise its peak memory.
+            and raises its peak memory.
     """
 
     def __init__(
