@@ -189,3 +189,4 @@ def test_a_cpu_pools_with_any_window(device, options, sides):
     actual = packed_pass(pool, frames, [1, 2])
     assert '_MaxPoolBackward' in operations(actual)
     assert_same(derivatives(actual, [frames]), derivatives(pool(frames), [frames]))
+    assert torch.equal(packed_pass(pool, frames.detach(), [1, 2]), pool(frames))

@@ -64,7 +64,8 @@ class _Collect(torch.autograd.Function):
 
             return collect(stacks[0], timeline, offsets)
         taps = dict(zip(offsets, _taps(stacks), strict=True))
-        total = empty(taps[0], taps[0].shape).copy_(taps.pop(0))
+        middle = taps.pop(0)
+        total = empty(middle, middle.shape).copy_(middle)
         for offset, tap in taps.items():
             here, there = overlap(offset)
             # Put back what another subvideo reached: a mask of zeros would pass a NaN.

@@ -13,12 +13,13 @@ class _MaxPool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, *sizes: Any) -> Tensor:
         out = empty_image(x, (len(x), *torch.max_pool2d(x[:0], *sizes).shape[1:]))
-        is_small = x.shape[2] * x.shape[3] <= 2**15
-        winners = torch.empty_like(out, dtype=torch.int16 if is_small else torch.int32)
+        index = torch.int16 if x.shape[2] * x.shape[3] <= 2**15 else torch.int32
+        is_training = ctx.needs_input_grad[0]
+        winners = torch.empty_like(out, dtype=index) if is_training else None
         for frames, result, places in chunks(x, out, winners):
-            result[:], places[:] = torch.ops.aten.max_pool2d_with_indices(
-                frames, *sizes
-            )
+            result[:], found = torch.ops.aten.max_pool2d_with_indices(frames, *sizes)
+            if places is not None:
+                places.copy_(found)
         ctx.save_for_backward(winners)
         ctx.shape, ctx.sizes = x.shape, sizes
         return out
